@@ -3,7 +3,12 @@
 import logging
 from typing import TYPE_CHECKING
 
-from workpen.abilities import (
+from workpen.backend.base import Context, IsolationBackend
+from workpen.backend.diff import Diff, FileChange, overlapping
+from workpen.backend.file_merge import file_diff, merge_text
+from workpen.backend.include import copy_includes, select_includes
+from workpen.backend.names import request_number
+from workpen.backend.protocols import (
     Bulk,
     Delivery,
     Diffable,
@@ -21,9 +26,6 @@ from workpen.abilities import (
     StaleSpare,
     Tidy,
 )
-from workpen.backend import Context, IsolationBackend
-from workpen.cancel import checkpoint, in_parallel
-from workpen.diffs import Diff, FileChange, overlapping
 from workpen.errors import (
     BackendUnavailable,
     Cancelled,
@@ -43,7 +45,9 @@ from workpen.errors import (
     WorkpenError,
     WouldLoseWork,
 )
-from workpen.files import (
+from workpen.model import Process, Progress, Status, Trashed, Work, Workspace
+from workpen.system.cancel import checkpoint, in_parallel
+from workpen.system.files import (
     children,
     copy_file,
     delete_tree,
@@ -53,11 +57,8 @@ from workpen.files import (
     write_atomically,
     write_json,
 )
-from workpen.include import copy_includes, select_includes
-from workpen.lines import file_diff, merge_text
-from workpen.model import Process, Progress, Status, Trashed, Work, Workspace
-from workpen.names import request_number
-from workpen.process import (
+from workpen.system.fingerprints import Snapshot
+from workpen.system.process import (
     DEADLINE,
     STALL,
     Result,
@@ -69,7 +70,6 @@ from workpen.process import (
     spawn,
     stop,
 )
-from workpen.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from workpen.manager import Workspaces

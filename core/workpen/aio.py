@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from workpen import manager
-from workpen.cancel import cancelled_by
 from workpen.errors import WorkpenError
 from workpen.model import Workspace
+from workpen.system.cancel import cancelled_by
 
 P = ParamSpec("P")
 R = TypeVar("R")

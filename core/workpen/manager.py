@@ -8,26 +8,22 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from workpen import (
-    creation,
-    delivery,
-    janitor,
-    recovery,
-    removal,
-    spares,
-    sweep,
-    trash,
-    trust,
-    usage,
-    values,
-)
-from workpen.cancel import cancelled_by, in_parallel
-from workpen.diffs import Diff
+from workpen.backend.diff import Diff
+from workpen.config import parsers as values
+from workpen.config import trust
+from workpen.delivery import commands as delivery
 from workpen.errors import NotFound, Refused, UsageError, WorkpenError, os_errors
+from workpen.lifecycle import create as creation
+from workpen.lifecycle import recovery, trash
+from workpen.lifecycle import remove as removal
+from workpen.maintenance import janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
-from workpen.ownership import is_ours, require_folder
-from workpen.records import Record
-from workpen.repository import Repository
+from workpen.safety import in_use as usage
+from workpen.spares import pool as spares
+from workpen.store.folder_mark import is_ours, require_folder
+from workpen.store.project import Repository
+from workpen.store.records import Record
+from workpen.system.cancel import cancelled_by, in_parallel
 
 log = logging.getLogger("workpen")
 kept_log = log.getChild("kept")

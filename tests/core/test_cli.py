@@ -171,4 +171,4 @@ def test_a_create_imports_nothing_heavy(repo):
         "pytest",
     }
     others = {f"workpen_backends.{name}" for name in ("command", "hg", "p4", "svn")}
-    assert imported & (heavy | others | {"workpen.claude", "workpen.jobs"}) == set()
+    assert imported & (heavy | others | {"workpen.claude", "workpen.batch"}) == set()

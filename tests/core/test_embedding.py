@@ -39,7 +39,9 @@ def test_a_create_cancelled_in_setup_leaves_nothing(repo, workspaces, tmp_path):
 
 def test_a_create_cancelled_too_late_to_stop_leaves_nothing(repo, workspaces, monkeypatch):
     made, go_on = threading.Event(), threading.Event()
-    monkeypatch.setattr("workpen.janitor.after_command", lambda _: (made.set(), go_on.wait()))
+    monkeypatch.setattr(
+        "workpen.maintenance.janitor.after_command", lambda _: (made.set(), go_on.wait())
+    )
 
     async def main():
         creating = asyncio.create_task(aio.Workspaces(repo.path).create("job"))
@@ -103,7 +105,9 @@ class Minimal(workpen.IsolationBackend):
 class TestABackendWithOnlyCreateAndRemove(BackendContract):
     @pytest.fixture
     def checkout(self, tmp_path, monkeypatch):
-        load = workpen.plugins.load
-        monkeypatch.setattr("workpen.plugins.load", lambda n: Minimal if n == "min" else load(n))
+        load = workpen.config.plugins.load
+        monkeypatch.setattr(
+            "workpen.config.plugins.load", lambda n: Minimal if n == "min" else load(n)
+        )
         write(tmp_path / "project", FILES)
         return Checkout(tmp_path / "project", backend="min")

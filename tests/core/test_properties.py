@@ -12,7 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from support.git import GitCheckout, commit, git
 from support.shell import write
-from workpen import Diff, NameTaken, UsageError, WouldLoseWork, file_diff, merge_text, names
+from workpen import Diff, NameTaken, UsageError, WouldLoseWork, file_diff, merge_text
+from workpen.backend import names
 from workpen.cli.output import plain
 
 seeded = settings(

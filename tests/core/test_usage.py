@@ -141,7 +141,7 @@ def test_one_janitor_sweeps_refills_and_ends(repo, workspaces):
 
 
 def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkeypatch):
-    from workpen import spares
+    from workpen.spares import pool as spares
 
     def after_a_create():
         workspaces.create()
@@ -159,6 +159,6 @@ def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkey
 
 def test_unused_spares_expire(repo, workspaces, monkeypatch):
     workspaces.warm()
-    monkeypatch.setattr("workpen.spares.LIFETIME", 0)
+    monkeypatch.setattr("workpen.spares.pool.LIFETIME", 0)
     workspaces.sweep()
     assert list(repo.path.glob(".git/workpen/[sg][pa]*/*")) == []

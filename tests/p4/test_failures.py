@@ -6,7 +6,7 @@ import pytest
 from support.p4_standin_state import WARNING, Failure
 from support.shell import write
 from workpen import Cancelled, CommandFailed, Unreachable, Workspaces, WouldLoseWork
-from workpen.cancel import cancelled_by
+from workpen.system.cancel import cancelled_by
 
 
 def fail(stand_in, command, failure):

@@ -15,7 +15,10 @@ from workpen import (
     Workspace,
     request_number,
 )
-from workpen_backends.git import branches, checkout, includes, inspection, keeping, layout
+from workpen_backends.git import branches, includes, layout
+from workpen_backends.git import create as checkout
+from workpen_backends.git import trash as keeping
+from workpen_backends.git import work as inspection
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import Repository
 from workpen_backends.git.runner import Git
@@ -146,7 +149,7 @@ class GitBackend(IsolationBackend):
     def merge(
         self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
-        from workpen_backends.git import merging
+        from workpen_backends.git import merge as merging
 
         return merging.merge(self._repository, workspace, skip, message, squash)
 

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workpen import Delivery, Refused, UsageError, Workspace
-from workpen_backends.git import branches, layout, submodules, worktree
+from workpen_backends.git import branches, layout, submodules
+from workpen_backends.git import status as worktree
+from workpen_backends.git.gitpython import Plumbing
 from workpen_backends.git.history import only_in
-from workpen_backends.git.plumbing import Plumbing
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import Repository
 from workpen_backends.git.runner import Git, lines

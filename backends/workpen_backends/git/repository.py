@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from workpen import Context, Workspace
-from workpen_backends.git import hiding, layout
+from workpen_backends.git import ignore as hiding
+from workpen_backends.git import layout
 from workpen_backends.git.runner import Git
 
 LOCK_PREFIX = "workpen: "

@@ -17,7 +17,11 @@ from workpen import (
     Workspace,
     request_number,
 )
-from workpen_backends.hg import bookmarks, checkout, inspection, keeping, layout
+from workpen_backends.hg import branches as bookmarks
+from workpen_backends.hg import create as checkout
+from workpen_backends.hg import layout
+from workpen_backends.hg import trash as keeping
+from workpen_backends.hg import work as inspection
 from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import Repository
 
@@ -118,7 +122,7 @@ class MercurialBackend(IsolationBackend):
     def merge(
         self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
-        from workpen_backends.hg import merging
+        from workpen_backends.hg import merge as merging
 
         return merging.merge(self._repository, workspace, skip, message, squash)
 

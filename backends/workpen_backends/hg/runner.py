@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from workpen import Result, failure, run
 
 if TYPE_CHECKING:
-    from workpen_backends.hg.server import Server
+    from workpen_backends.hg.command_server import Server
 
 Config = Mapping[str, str]
 
@@ -44,7 +44,7 @@ class Runner:
 
     def run(self, args: list[str], label: str, stall: float | None) -> Result:
         if self._server is None:
-            from workpen_backends.hg.server import Server
+            from workpen_backends.hg.command_server import Server
 
             # Outside every repository, so that one's settings do not colour another's commands.
             self._server = Server(["hg", *_flags(_SETTINGS)], Path(os.sep), _ENVIRONMENT)

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from workpen import Refused, Workspace, copy_file, delete_tree, is_folder
-from workpen_backends.hg import inspection, layout, shares
+from workpen_backends.hg import layout, shares
+from workpen_backends.hg import work as inspection
 from workpen_backends.hg.repository import Repository
 from workpen_backends.hg.runner import Hg, literal
 

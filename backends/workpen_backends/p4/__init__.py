@@ -55,27 +55,27 @@ class PerforceBackend(IsolationBackend):
         return self._clients.of(inside) if inside and is_ours else self._clients.main
 
     def resolve(self, base: str) -> str:
-        from workpen_backends.p4 import checkout
+        from workpen_backends.p4 import create as checkout
 
         return checkout.resolve(self._clients.main, self._here, base)
 
     def plan(self, workspace: Workspace, reuse: bool) -> None:
-        from workpen_backends.p4 import checkout
+        from workpen_backends.p4 import create as checkout
 
         checkout.plan(self._clients.main, self._here, workspace)
 
     def create(self, workspace: Workspace) -> None:
-        from workpen_backends.p4 import checkout
+        from workpen_backends.p4 import create as checkout
 
         checkout.create(self.context, self._clients.main, self._clients.of(workspace), workspace)
 
     def inspect(self, workspace: Workspace) -> Status:
-        from workpen_backends.p4 import inspection
+        from workpen_backends.p4 import work as inspection
 
         return inspection.inspect(self._clients.of(workspace), workspace)
 
     def remove(self, workspace: Workspace) -> None:
-        from workpen_backends.p4 import keeping
+        from workpen_backends.p4 import trash as keeping
 
         keeping.remove(self._clients.of(workspace), heir=workspace.data["main"])
 
@@ -87,22 +87,22 @@ class PerforceBackend(IsolationBackend):
         self._clients.close()
 
     def save(self, workspace: Workspace) -> None:
-        from workpen_backends.p4 import keeping
+        from workpen_backends.p4 import trash as keeping
 
         keeping.save(self._clients.of(workspace), workspace)
 
     def restore(self, workspace: Workspace) -> None:
-        from workpen_backends.p4 import keeping
+        from workpen_backends.p4 import trash as keeping
 
         keeping.restore(self._clients.of(workspace), workspace)
 
     def discard(self, workspace: Workspace) -> None:
-        from workpen_backends.p4 import keeping
+        from workpen_backends.p4 import trash as keeping
 
         keeping.discard(workspace)
 
     def tidy(self, known_ids: Collection[str]) -> None:
-        from workpen_backends.p4 import keeping
+        from workpen_backends.p4 import trash as keeping
 
         keeping.tidy(self._clients.main, known_ids)
 
@@ -114,7 +114,7 @@ class PerforceBackend(IsolationBackend):
     def merge(
         self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
-        from workpen_backends.p4 import merging
+        from workpen_backends.p4 import merge as merging
 
         main, client = self._clients.main, self._clients.of(workspace)
         if main.connection.port != client.connection.port:
@@ -125,6 +125,6 @@ class PerforceBackend(IsolationBackend):
         return merging.merge(main, client, workspace, skip, message)
 
     def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
-        from workpen_backends.p4 import publishing
+        from workpen_backends.p4 import delivery as publishing
 
         return publishing.publish(self._clients.of(workspace), workspace, skip, message)

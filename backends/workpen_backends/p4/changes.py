@@ -4,9 +4,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from workpen import Work, Workspace, file_diff
-from workpen_backends.p4 import filetypes, inspection
+from workpen_backends.p4 import filetypes
+from workpen_backends.p4 import work as inspection
 from workpen_backends.p4.client import Client, Open, Revision
-from workpen_backends.p4.inspection import Survey
+from workpen_backends.p4.work import Survey
 
 
 class Change(NamedTuple):

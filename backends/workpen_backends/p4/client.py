@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from workpen import CommandFailed
 from workpen_backends.p4 import filetypes
-from workpen_backends.p4.connection import Connection, Row
 from workpen_backends.p4.filetypes import Content
+from workpen_backends.p4.runner import Connection, Row
 
 _BATCH = 1000
 _ESCAPES = {"%": "%25", "@": "%40", "#": "%23", "*": "%2A"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from workpen import Cancelled, ConfigError, Context, WorkpenError, Workspace
 from workpen_backends.p4 import settings
 from workpen_backends.p4.client import Client
-from workpen_backends.p4.connection import Connection
+from workpen_backends.p4.runner import Connection
 
 log = logging.getLogger("workpen")
 

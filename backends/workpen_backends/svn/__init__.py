@@ -80,14 +80,14 @@ class SubversionBackend(IsolationBackend):
             workspace.branch = None
 
     def create(self, workspace: Workspace) -> None:
-        from workpen_backends.svn import checkout
+        from workpen_backends.svn import create as checkout
 
         start = self._bases.start(workspace.requested)
         checkout.make(self._svn.at(workspace.path), start, workspace.sparse)
         self._finish(workspace)
 
     def _finish(self, workspace: Workspace) -> None:
-        from workpen_backends.svn import checkout
+        from workpen_backends.svn import create as checkout
 
         (workspace.path / _ID_FILE).write_text(workspace.id)
         start = self._bases.start(workspace.requested).position
@@ -99,7 +99,7 @@ class SubversionBackend(IsolationBackend):
         log.warning("`svn commit` in %s lands on %s %s", workspace.name, where, redact(start.url))
 
     def inspect(self, workspace: Workspace) -> Status:
-        from workpen_backends.svn.inspection import Survey
+        from workpen_backends.svn.work import Survey
 
         branch = self._branch(workspace)
         remote = branch.inspect() if branch else Status()
@@ -134,12 +134,12 @@ class SubversionBackend(IsolationBackend):
         """Nothing to let go of: the folder is self-contained, and the server forgets nothing."""
 
     def bulk(self, workspace: Workspace) -> Bulk:
-        from workpen_backends.svn import bulk
+        from workpen_backends.svn import trash as bulk
 
         return bulk.find(self._svn.at(workspace.path))
 
     def refill(self, workspace: Workspace, files: Sequence[str]) -> None:
-        from workpen_backends.svn import bulk
+        from workpen_backends.svn import trash as bulk
 
         bulk.refill(self._svn.at(workspace.path), files)
 
@@ -148,12 +148,12 @@ class SubversionBackend(IsolationBackend):
         return repr((self._bases.origin.repository, os.environ.get("TZ")))
 
     def prepare(self, spare: Workspace) -> Iterable[str]:
-        from workpen_backends.svn import checkout
+        from workpen_backends.svn import create as checkout
 
         return checkout.prepare(self._svn.at(spare.path), self._bases.start(spare.requested), spare)
 
     def adopt(self, workspace: Workspace, spare: Workspace) -> None:
-        from workpen_backends.svn import checkout
+        from workpen_backends.svn import create as checkout
 
         checkout.adopt(self._svn.at(workspace.path), self._bases.start(workspace.requested), spare)
         self._finish(workspace)
@@ -166,12 +166,12 @@ class SubversionBackend(IsolationBackend):
     def merge(
         self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
-        from workpen_backends.svn import merging
+        from workpen_backends.svn import merge as merging
 
         return merging.merge(self._svn, workspace, self._branch(workspace), skip)
 
     def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
-        from workpen_backends.svn import publishing
+        from workpen_backends.svn import delivery as publishing
 
         branch = self._branch(workspace)
         if branch is None:

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from workpen import Workspace, file_diff, in_parallel
-from workpen_backends.svn import checkout, paths, status
-from workpen_backends.svn.inspection import Survey, is_repository
+from workpen_backends.svn import create as checkout
+from workpen_backends.svn import paths, status
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import Svn, parse
 from workpen_backends.svn.tree import Node
+from workpen_backends.svn.work import Survey, is_repository
 
 _WHOLE_SUBTREE = status.SCHEDULED | {"missing", "obstructed"}
 

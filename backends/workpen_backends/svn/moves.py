@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from workpen_backends.svn import paths
 from workpen_backends.svn.changes import Change
-from workpen_backends.svn.inspection import Survey
 from workpen_backends.svn.runner import Svn, target
+from workpen_backends.svn.work import Survey
 
 
 def repeatable(

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from workpen import plugins, signposts
-from workpen.config import REPOSITORY_FILE
+from workpen.config import plugins
+from workpen.config.settings import REPOSITORY_FILE
 from workpen.errors import UsageError
 from workpen.model import Workspace
-from workpen.records import Store
-from workpen.repository import Repository
+from workpen.store import backlinks as signposts
+from workpen.store.project import Repository
+from workpen.store.records import Store
 
 
 def workspace_around(path: Path) -> Workspace | None:

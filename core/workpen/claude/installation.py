@@ -11,7 +11,7 @@ from pathlib import Path
 from workpen.claude import entries, settings
 from workpen.claude.settings import Document
 from workpen.errors import ConfigError
-from workpen.files import delete_tree, is_folder, read_json, walk, write_atomically
+from workpen.system.files import delete_tree, is_folder, read_json, walk, write_atomically
 
 _SHIPPED = Path(__file__).with_name("plugin")
 _MANIFEST = ".claude-plugin/plugin.json"

@@ -10,8 +10,8 @@ from platformdirs import user_state_path
 
 from workpen.claude import shell
 from workpen.claude.client import Client
-from workpen.files import children, delete_tree, write_atomically
 from workpen.model import Workspace
+from workpen.system.files import children, delete_tree, write_atomically
 
 _ABANDONED_AFTER = 7 * 86400
 

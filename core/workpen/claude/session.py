@@ -9,16 +9,16 @@ from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
-from workpen import names
+from workpen.backend import names
 from workpen.claude import settings
 from workpen.claude.client import Client
 from workpen.claude.finding import workspace_around
 from workpen.claude.ledger import Ledger
-from workpen.config import Settings
+from workpen.config.settings import Settings
 from workpen.errors import ConfigError, NameTaken, NotFound, Refused, WorkpenError, os_errors
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-from workpen.policy import argument
+from workpen.safety.policy import argument
 
 log = logging.getLogger("workpen")
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from workpen.claude.client import Client
 from workpen.claude.finding import workspace_around
 from workpen.errors import ConfigError
-from workpen.files import children, read_user_text
+from workpen.system.files import children, read_user_text
 
 log = logging.getLogger("workpen")
 

@@ -20,7 +20,7 @@ from workpen.cli.output import Row, age, counted, say, show, show_json, show_pat
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
 from workpen.model import FILE_KINDS, Status, Workspace
-from workpen.policy import argument, next_steps
+from workpen.safety.policy import argument, next_steps
 
 _HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
 

@@ -17,7 +17,7 @@ from workpen.manager import kept_log
 from workpen.model import Progress
 
 if TYPE_CHECKING:
-    from workpen.jobs import Job
+    from workpen.batch import Job
 
 
 class _TakesCommand(click.Command):
@@ -43,7 +43,7 @@ def run(name: str | None, base: str | None, command: Sequence[str]) -> None:
 
     One that was made for it is removed afterwards, unless it holds work.
     """
-    from workpen import jobs
+    from workpen import batch as jobs
 
     jobs.require_program(command)
     job = jobs.Job(command, name, {"base": base, "reuse": True, "ephemeral": name is None})
@@ -72,7 +72,7 @@ def batch(
 
     {} in an argument stands for the line. Clean workspaces go; the others stay.
     """
-    from workpen import jobs
+    from workpen import batch as jobs
 
     jobs.require_program(command)
     workspaces = open_workspaces()

@@ -7,9 +7,9 @@ import click
 
 from workpen.cli.group import cli, folder, json_option, open_workspaces
 from workpen.cli.output import counted, say, show, show_json
-from workpen.config import REPOSITORY_FILE
+from workpen.config.settings import REPOSITORY_FILE
 from workpen.errors import WorkpenError
-from workpen.repository import Repository
+from workpen.store.project import Repository
 
 
 @cli.command()
@@ -31,8 +31,8 @@ def trust() -> None:
 @json_option
 def doctor(as_json: bool) -> None:
     """Show the backend, the settings, and what is missing."""
-    from workpen import diagnosis
     from workpen.claude.doctor import examine as examine_claude
+    from workpen.maintenance import doctor as diagnosis
 
     status = 1
     try:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from workpen.abilities import Diffable, Mergeable, Publishable, Sheddable, Spareable
+from workpen.backend.protocols import Diffable, Mergeable, Publishable, Sheddable, Spareable
 from workpen.errors import CommandFailed, Conflict, Unsupported
-from workpen.files import children
 from workpen.manager import Workspaces
+from workpen.system.files import children
 from workpen.testing.checkout import FILES, Checkout, Fixtures, assert_nothing_left, can
 
 _BINARY = bytes(range(256))

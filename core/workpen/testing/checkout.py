@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import pytest
 
-from workpen import plugins
-from workpen.backend import IsolationBackend
-from workpen.files import children, walk
+from workpen.backend.base import IsolationBackend
+from workpen.config import plugins
 from workpen.manager import Workspaces
 from workpen.model import Workspace
+from workpen.system.files import children, walk
 
 FILES = {
     "README": "".join(f"line {number}\n" for number in range(1, 21)),

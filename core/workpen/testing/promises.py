@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from workpen.errors import CommandFailed, InUse, NameTaken, NotFound, WouldLoseWork
-from workpen.files import delete_tree
 from workpen.manager import Workspaces
 from workpen.model import Workspace
+from workpen.system.files import delete_tree
 from workpen.testing.checkout import FILES, Checkout, Fixtures, assert_nothing_left
 
 

@@ -1,0 +1,145 @@
+"""Finding the work in a git worktree, whatever its configuration and index flags would hide."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from workpen import Status, Work, Workspace, children, in_parallel
+from workpen_backends.git import branches, layout, submodules
+from workpen_backends.git import status as worktree
+from workpen_backends.git.history import History, Trail, only_in
+from workpen_backends.git.repository import LOCK_PREFIX, Repository
+from workpen_backends.git.runner import Git
+
+OPERATIONS = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase or am",
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a series of picks",
+    "BISECT_LOG": "a bisect",
+}
+
+
+def inspect(repository: Repository, workspace: Workspace) -> Status:
+    entry, present = repository.entry(workspace), workspace.path.is_dir()
+    if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
+        return Status.unknown("the folder has lost its link to the repository (its .git file)")
+    if not present and (moved := moved_to(entry)):
+        return Status.unknown(f"the folder was moved to {moved}")
+
+    parts: list[Callable[[], Status]] = [partial(_history, repository, workspace)]
+    if present:
+        git = repository.inside(workspace)
+        parts += [partial(_as_status, check, git) for check in _FILE_CHECKS]
+    found = in_parallel(lambda part: part(), parts)
+    work = [item for status in found for item in status.work]
+    work += operations(entry)
+    for module in submodules.absorbed(entry):
+        work += _nested_history(
+            Git(module, module), module.relative_to(entry / "modules").as_posix()
+        )
+    reason = repository.lock_reason(workspace)
+    if reason is not None and not reason.startswith(LOCK_PREFIX):
+        work.append(Work("lock", f"git worktree lock {reason}".strip()))
+    return Status(list(dict.fromkeys(work)), landed=found[0].landed)
+
+
+def moved_to(entry: Path) -> Path | None:
+    """Where the registered folder is, if it exists: `git worktree move` may have taken it away."""
+    if (entry / "gitdir").is_file():
+        folder = (entry / os.fsdecode((entry / "gitdir").read_bytes()).rstrip("\n")).parent
+        if layout.read_link(folder) == entry:
+            return folder
+    return None
+
+
+def operations(git_dir: Path) -> list[Work]:
+    return [
+        Work("operation", what) for name, what in OPERATIONS.items() if (git_dir / name).exists()
+    ]
+
+
+def _history(repository: Repository, workspace: Workspace) -> Status:
+    history = History(repository, workspace)
+    branch = list(filter(None, [repository.git.commit(branches.ref(workspace))]))
+    if not repository.entry(workspace).is_dir():
+        return Status(history.at_stake(branch))
+    trail = Trail(repository.refs_of(workspace))
+    work = history.at_stake([*branch, *trail.tips])
+    made = (trail.committed or workspace.data.get("since")) and trail.head
+    is_new = trail.head != branches.since(workspace)
+    landed = made and is_new and not work and history.has_landed([*branch, *trail.tips[:1]])
+    return Status(work, landed=bool(landed))
+
+
+def _as_status(check: Callable[[Git], Iterator[Work]], git: Git) -> Status:
+    return Status(list(check(git)))
+
+
+def _visible(git: Git) -> Iterator[Work]:
+    found = worktree.changes(git)
+    untouched = worktree.falsely_modified(git, found)
+    for code, path in found:
+        if code == "??":
+            yield Work("untracked", path.rstrip("/"))
+        elif code == "!!":
+            if path.endswith("/") and os.path.lexists(git.folder / path / ".git"):
+                yield from _nested(git.folder, path.rstrip("/"))
+        elif "U" in code or code in ("AA", "DD"):
+            yield Work("operation", f"a conflict in {path}")
+        elif path not in untouched:
+            if code[0] != " ":
+                yield Work("staged", path)
+            if code[1] != " ":
+                yield Work("changed", path)
+
+
+def _flagged(git: Git) -> Iterator[Work]:
+    return (Work("changed", path) for path in worktree.hidden_edits(git))
+
+
+def _inner_repositories(git: Git) -> Iterator[Work]:
+    """Submodules, and the repositories in tracked folders, of which status says nothing."""
+    for path, is_submodule, _ in submodules.tracked_folders(git):
+        if os.access(f"{git.folder}/{path}/.git", os.F_OK):
+            yield from _nested(git.folder, path)
+        elif is_submodule:
+            yield from (Work("untracked", f"{path}/{f.name}") for f in children(git.folder / path))
+
+
+_FILE_CHECKS = (_visible, _flagged, _inner_repositories)
+
+
+def _nested(parent: Path, path: str) -> Iterator[Work]:
+    folder = parent / path
+    if folder.is_symlink():
+        return
+    git_dir = layout.git_dir(folder)
+    if git_dir is None:
+        # Tools such as uv leave an empty `.git` file in their caches.
+        if (folder / ".git").is_dir() or (folder / ".git").stat().st_size:
+            yield Work("unknown", f"{path}/.git is not a readable repository")
+        return
+    git = Git(folder, git_dir)
+    for check in _FILE_CHECKS:
+        yield from (work._replace(subject=f"{path}/{work.subject}") for work in check(git))
+    yield from (Work(work.kind, f"{work.subject} in {path}") for work in operations(git_dir))
+    yield from _nested_history(git, path)
+
+
+def _nested_history(git: Git, where: str) -> Iterator[Work]:
+    """Its refs go with the workspace, so only its remotes, or its origin, hold anything."""
+    assert git.git_dir
+    trail, holders = Trail(git), ["--remotes"]
+    if (git.git_dir / "commondir").exists():  # a worktree: its refs are another repository's
+        tips, holders = trail.tips, ["--branches", "--tags", "--remotes"]
+    elif trail.only_looked:  # a clone's release tag or pinned commit may be on no remote branch
+        tips = list(filter(None, git.commits("refs/stash")))
+    else:
+        refs = git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash")
+        tips = [*refs.text.split(), *trail.tips]
+    for line in only_in(git, tips, submodules.inherited(git), holders):
+        yield Work("commit", f"{line} (in {where})")

@@ -1,0 +1,201 @@
+"""Making a workspace: fixing the base, making its client, and syncing."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import PurePosixPath
+
+from workpen import (
+    CommandFailed,
+    ConfigError,
+    Context,
+    Progress,
+    UsageError,
+    WorkpenError,
+    Workspace,
+    request_number,
+)
+from workpen_backends.p4 import errors as failures
+from workpen_backends.p4 import settings
+from workpen_backends.p4 import work as inspection
+from workpen_backends.p4.client import Client
+from workpen_backends.p4.errors import Rejected
+
+_BASES = "give fresh, head, a submitted changelist, a label or '#N' for a shelf"
+_NO_LABEL = re.compile(r"^$|^-|[@#*%,\s]|\.\.\.")
+
+# Writable files, for agents do not run `p4 edit`; a sync then checks before it overwrites one.
+_OPTIONS = {
+    "noallwrite": "allwrite",
+    "clobber": "noclobber",
+    "locked": "unlocked",
+    "normdir": "rmdir",
+    "altsync": "noaltsync",
+}
+
+
+def resolve(main: Client, here: Client, base: str) -> str:
+    """A changelist's number, or a label. `here` is the client that the caller stands in."""
+    if (shelf := request_number(base)) is not None:
+        if not (base.startswith("#") and _status(main, str(shelf)) == "pending"):
+            raise UsageError(f"{base!r} is no pending changelist; {_BASES}")
+        if not main.shelved_files(str(shelf)):
+            raise UsageError(f"change {shelf} has no shelved files; run: p4 shelve -c {shelf}")
+        base = "fresh"
+    if base in ("fresh", "head"):
+        client, limit = (main, "") if base == "fresh" else (here, "#have")
+        latest = client.run("changes", "-m1", "-s", "submitted", client.everything + limit)
+        if not latest:
+            step = "sync" if limit else "submit"
+            raise UsageError(f"the client {client.name} has no files yet; first run: p4 {step}")
+        return str(latest[0]["change"])
+    name = base.removeprefix("@")
+    if re.fullmatch("[0-9]+", name):
+        exists = _status(main, name) == "submitted"
+    else:
+        exists = not _NO_LABEL.search(name) and bool(main.run("labels", "-e", name))
+    if exists:
+        return name
+    raise UsageError(f"{base!r} is no submitted changelist or label; {_BASES}")
+
+
+def _status(main: Client, change: str) -> str | None:
+    try:
+        return str(main.form("change", "-o", change)["Status"])
+    except Rejected as error:
+        if failures.UNKNOWN_CHANGE in error.ids:
+            return None
+        raise
+
+
+def plan(main: Client, here: Client, workspace: Workspace) -> None:
+    if workspace.path.is_relative_to(main.root):
+        raise ConfigError(
+            f"{workspace.path.parent} is inside the root of your client {main.name}, where"
+            f" `p4 clean` would delete workspaces; set `root` to a folder outside {main.root}"
+        )
+    name, connection = settings.CLIENT_PREFIX + workspace.id, main.connection
+    config = settings.config_name() or settings.DEFAULT_CONFIG
+    workspace.branch = None
+    workspace.data |= {
+        "client": name,
+        "port": connection.port,
+        "user": connection.user,
+        "config": config,
+        "main": main.name,
+        # A have list can mix revisions, which no changelist's number expresses.
+        "revision": here.name if workspace.requested == "head" else workspace.base,
+    }
+    workspace.env |= _identity(workspace) | {
+        "P4CONFIG": config,
+        "PWD": str(workspace.path),  # p4 believes it, and would find the user's P4CONFIG file
+        settings.MAIN_CLIENT: main.name,
+    }
+
+
+def _identity(workspace: Workspace) -> dict[str, str]:
+    return {f"P4{key.upper()}": workspace.data[key] for key in ("client", "port", "user")}
+
+
+def create(context: Context, main: Client, client: Client, workspace: Workspace) -> None:
+    workspace.path.mkdir()
+    _make_client(main, client, workspace)
+    files = [f"{f}@{workspace.data['revision']}" for f in _selection(client, workspace.sparse)]
+    done = count(1)
+    _sync(
+        client,
+        files,
+        context.options["threads"],
+        lambda: context.progress(Progress("checking out", next(done))),
+    )
+    have = client.have()
+    absent = [path for path in have if not os.path.lexists(client.root / path)]
+    if left := absent or [row["depotFile"] for row in client.run("sync", "-n", *files)]:
+        raise CommandFailed(f"p4 sync left out {len(left)} files, such as {left[0]}; try again")
+    _write_config(workspace, list(have))
+    inspection.note_synced(workspace, have)
+    if (shelf := request_number(workspace.requested)) is not None:
+        _unshelve(client, str(shelf))
+        _write_config(workspace, list(client.opened()))
+        inspection.note_unshelved(client, workspace)
+
+
+def origin(main: Client) -> str:
+    """The line in a client's description that says which checkout it was made for."""
+    return f"Made by workpen for {main.connection.host}:{main.root}"
+
+
+def _make_client(main: Client, client: Client, workspace: Workspace) -> None:
+    template = main.form("client", "-o", main.name)
+    stream = template.get("Stream")
+    form = main.form(
+        "client", "-o", *(("-S", stream) if stream else ("-t", main.name)), client.name
+    )
+    for field in ("LineEnd", "SubmitOptions", "StreamAtChange" if stream else "ChangeView"):
+        if field in template:
+            form[field] = template[field]
+    # Without a host, an agent in a container can use it too.
+    for field in ("Host", "AltRoots"):
+        form.pop(field, None)
+    if "Type" in form:
+        form["Type"] = "writeable"
+    form["Root"] = str(client.root)
+    form["Description"] = f"{origin(main)}\nWorkspace {workspace.name}\n"
+    form["Options"] = " ".join(_OPTIONS.get(word, word) for word in template["Options"].split())
+    client.run("client", "-i", form=form)
+    # A trigger may rewrite the form, and a sync must not write anywhere else.
+    if (root := client.form("client", "-o", client.name)["Root"]) != str(client.root):
+        raise WorkpenError(
+            f"the server changed the new client's root to {root}; set `root` to a folder it accepts"
+        )
+
+
+def _selection(client: Client, sparse: Sequence[str]) -> list[str]:
+    """The chosen folders, and the files directly in each folder above them.
+
+    The view stays whole: a stream's cannot be narrowed, and `p4 sync` can fetch more later.
+    """
+    if not sparse:
+        return [client.everything]
+    above = {str(parent) for folder in sparse for parent in PurePosixPath(folder).parents} - {"."}
+    return [
+        f"{client.file('')}*",
+        *(f"{client.file(folder)}/*" for folder in sorted(above)),
+        *(f"{client.file(folder)}/..." for folder in sparse),
+    ]
+
+
+def _sync(client: Client, files: Sequence[str], threads: int, each: Callable[[], None]) -> None:
+    parallel = f"--parallel=threads={threads}" if threads > 1 else "--parallel=0"
+    try:
+        client.connection.run(client.name, "sync", parallel, *files, each=each)
+    except Rejected as error:
+        if not error.ids & failures.PARALLEL_REFUSED:
+            raise
+        client.connection.run(client.name, "sync", *files, each=each)
+
+
+def _write_config(workspace: Workspace, from_depot: Sequence[str]) -> None:
+    """Have p4 use the new client anywhere in the workspace, with the user's other settings."""
+    name = workspace.data["config"]
+    for path in from_depot:
+        if path.endswith(f"/{name}") and "P4CLIENT" in settings.read(workspace.path / path):
+            raise ConfigError(
+                f"{path} in the depot sets P4CLIENT, so p4 would use that client in the"
+                " workspace; take the line out, or leave the file out of your client's view"
+            )
+    values = settings.inherited(workspace.source) | _identity(workspace)
+    if "P4CLIENTPATH" in values:
+        values["P4CLIENTPATH"] = str(workspace.path)
+    settings.write(workspace.path / name, values)
+
+
+def _unshelve(client: Client, change: str) -> None:
+    client.run("unshelve", "-s", change, "-f")  # all files are writable, and none is edited yet
+    opened = {file.depot_file for file in client.opened().values()}
+    if left := sorted(set(client.shelved_files(change)) - opened):
+        raise CommandFailed(
+            f"{len(left)} files of change {change}, such as {left[0]}, cannot be unshelved:"
+            f" they are outside your view or held by somebody. See: p4 opened -a {left[0]}"
+        )

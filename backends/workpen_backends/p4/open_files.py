@@ -1,0 +1,78 @@
+"""Telling the server how files are opened. Nothing here touches a file on disk."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from workpen_backends.p4.client import Client, Open, batches
+from workpen_backends.p4.errors import Rejected
+
+
+class Refusal(NamedTuple):
+    paths: list[str]
+    reason: str
+
+
+def arrange(client: Client, wanted: Mapping[str, Open]) -> Refusal | None:
+    """Have these files, which are on disk as they should be, opened in this way.
+
+    The server turns single files down in mere notes, so only the outcome is believed.
+    """
+    now = client.opened()
+    wrong = [path for path in wanted if path in now and not now[path].acts_like(wanted[path])]
+    if wrong:
+        release(client, now, wrong)
+        now = client.opened()
+
+    said = [
+        note
+        for command, files in _commands(client, now, wanted)
+        for batch in batches(files)
+        for note in _attempt(client, *command, *batch)
+    ]
+    now = client.opened()
+    failed = sorted(
+        path
+        for path, file in wanted.items()
+        if not (path in now and now[path].acts_like(file) and now[path].change == file.change)
+    )
+    return Refusal(failed, "; ".join(said[:3]) or "no reason given") if failed else None
+
+
+def release(client: Client, opened: Mapping[str, Open], paths: Iterable[str]) -> None:
+    """A move is released only as a whole."""
+    ends = {end for path in paths for end in (path, opened[path].partner) if end}
+    client.run_on(sorted(opened[path].depot_file for path in ends), "revert", "-k")
+
+
+def _commands(
+    client: Client, now: Mapping[str, Open], wanted: Mapping[str, Open]
+) -> list[tuple[tuple[str, ...], list[str]]]:
+    """Files that take the same command share it. Moves come last: their sources must be open."""
+    shared = defaultdict[tuple[str, ...], list[str]](list)
+    moves = []
+    for path, file in sorted(wanted.items()):
+        change = ("-c", file.change)
+        typed = (*change, "-t", file.type) if file.type else change
+        if path in now:
+            if now[path].change != file.change or file.type not in ("", now[path].type):
+                shared["reopen", *typed].append(now[path].depot_file)
+        elif file.plain_action == "add":
+            shared["add", "-f", "-I", *typed].append(client.local(path))
+        elif file.plain_action == "delete":
+            shared["delete", "-k", *change].append(client.file(path))
+        elif file.plain_action == "edit":
+            shared["edit", "-k", *typed].append(client.file(path))
+        elif file.plain_action == "move/add":
+            source = client.file(file.partner)
+            shared["edit", "-k", *change].append(source)
+            moves.append((("move", "-k", *typed), [source, client.file(path)]))
+    return [*shared.items(), *moves]
+
+
+def _attempt(client: Client, *argv: str) -> list[str]:
+    try:
+        client.run(*argv)
+    except Rejected as error:
+        return [str(error)]
+    return client.connection.notes

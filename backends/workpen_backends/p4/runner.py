@@ -1,0 +1,129 @@
+"""The one way to talk to a server: a deadline, no prompt, and no warning overlooked."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from workpen import Cancelled, CommandFailed, ConfigError, checkpoint
+from workpen_backends.p4 import errors as failures
+from workpen_backends.p4 import settings
+from workpen_backends.p4.errors import Message
+
+Row = dict[str, Any]
+"""One record of tagged output, or a form."""
+
+
+class Connection:
+    """Has the settings that `p4` has in `folder`, and connects at the first command."""
+
+    def __init__(self, folder: Path, timeout: int, *, port: str = "", user: str = "") -> None:
+        import P4
+
+        self._module = P4
+        self._timeout = timeout
+        self.notes: list[str] = []
+        """What the server said of the last command. It reports many refusals as mere notes."""
+        try:
+            self._p4 = P4.P4(cwd=str(folder), prog="workpen", exception_level=1)
+            # P4Python takes this one from the process's own directory, whatever `cwd` is.
+            if (charset := self._p4.env("P4CHARSET") or "") != self._p4.charset:
+                self._p4.charset = charset
+        except P4.P4Exception as error:
+            raise ConfigError(f"the Perforce settings in {folder} are wrong: {error}") from error
+        self.port: str = port or self._p4.env("P4PORT") or ""
+        self.user: str = user or self._p4.user
+        self.host: str = self._p4.host
+        self._folder = folder
+
+    @property
+    def main_client(self) -> str:
+        """The client that the user's settings name, if any: never the host name by default."""
+        name: str = self._p4.env("P4CLIENT") or ""
+        is_ours = name.startswith(settings.CLIENT_PREFIX)
+        return os.environ.get(settings.MAIN_CLIENT, name) if is_ours else name
+
+    @property
+    def ignore_files(self) -> str:
+        return str(self._p4.ignore_file or "")
+
+    def is_ignored(self, path: Path) -> bool:
+        try:
+            return bool(self._p4.is_ignored(str(path)))
+        except UnicodeError:
+            return False
+
+    def run(
+        self,
+        client: str,
+        *argv: str,
+        form: Mapping[str, Any] | None = None,
+        each: Callable[[], None] | None = None,
+    ) -> list[Row]:
+        """Return the tagged output, or with `each`, call that for every record instead.
+
+        Only such long commands can be cancelled, so that an undo always runs to its end.
+        """
+        p4 = self._p4
+        p4.client = client
+        if not p4.connected():
+            self._connect()
+        if form is not None:
+            p4.input = form
+        output, raised = [], None
+        try:
+            output = p4.run(*argv, **({"handler": self._handler(each)} if each else {}))
+        except self._module.P4Exception as error:
+            raised = error
+        except UnicodeError as error:
+            raise CommandFailed(f"p4 {argv[0]} cannot take a name that is not UTF-8") from error
+        if each:
+            checkpoint()
+        messages = [Message(m.msgid, m.severity, m.generic, str(m).strip()) for m in p4.messages]
+        self.notes = [message.text for message in messages]
+        if trouble := [message for message in messages if message.is_trouble]:
+            raise failures.explain(argv[0], trouble, self.port, self.user)
+        if raised and not messages:
+            raise CommandFailed(f"p4 {argv[0]} failed: {raised}") from raised
+        if not p4.connected():  # so the answer may be cut short
+            raise failures.unreachable("the connection was lost", self.port, self.user)
+        return [row for row in output if isinstance(row, dict)]
+
+    def close(self) -> None:
+        with suppress(self._module.P4Exception):
+            if self._p4.connected():
+                self._p4.disconnect()
+
+    def _connect(self) -> None:
+        if not self.port:
+            raise ConfigError(f"P4PORT is not set in {self._folder}; run: p4 set P4PORT=HOST:1666")
+        # Such a port is a command line, and a P4CONFIG file can come with a cloned repository.
+        if self.port.lower().startswith(("rsh:", "jsh:")) and self.port != os.getenv("P4PORT"):
+            raise ConfigError(
+                f"P4PORT in {self._folder} would run a program: {self.port}\n"
+                "To allow that, export the same P4PORT in your environment"
+            )
+        if self._p4.port != self.port:
+            self._p4.port = self.port
+        self._p4.user = self.user
+        self._p4.set_tunable("net.maxwait", str(self._timeout))
+        try:
+            self._p4.connect()
+        except self._module.P4Exception as error:
+            said = " ".join(str(error.value).removeprefix("[P4.connect()]").split())
+            raise failures.unreachable(said, self.port, self.user) from error
+
+    def _handler(self, each: Callable[[], None]) -> object:
+        handler = self._module.OutputHandler()
+
+        def on_record(_row: Row) -> int:
+            try:
+                checkpoint()
+            except Cancelled:  # raised again once P4Python has wound the command up
+                return int(handler.HANDLED | handler.CANCEL)
+            each()
+            return int(handler.HANDLED)
+
+        handler.outputStat = on_record
+        return handler

@@ -1,0 +1,1 @@
+"""Settings, the user's trust in them, and the installed backends."""

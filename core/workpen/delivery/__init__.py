@@ -1,0 +1,1 @@
+"""Getting work out of a workspace."""

@@ -1,0 +1,1 @@
+"""Creating, removing and restoring workspaces. `states` has the table that ties them together."""

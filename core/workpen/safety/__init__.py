@@ -1,0 +1,1 @@
+"""Deciding whether a workspace may go: what it holds, and who uses it."""

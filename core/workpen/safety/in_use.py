@@ -1,0 +1,79 @@
+"""Who uses a workspace: its owner, and the processes that work inside it."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from workpen.errors import UsageError
+from workpen.model import Process
+from workpen.store.records import Record
+from workpen.system.process import INTERNAL
+
+SERVICE = "WORKPEN_SERVICE_OF"
+"""Marks what `setup` starts. Where there is a `teardown` to stop it, it is no user."""
+
+
+def identify(pid: int) -> dict[str, Any]:
+    """Describe a process so that a later one with the same id is not taken for it."""
+    import psutil
+
+    try:
+        started = psutil.Process(pid).create_time()
+    except (psutil.Error, ValueError, OverflowError) as error:
+        raise UsageError(f"there is no process {pid} to own the workspace") from error
+    # Setting the clock shifts the first figure on Linux and the second on macOS.
+    return {"pid": pid, "started": started, "after_boot": started - psutil.boot_time()}
+
+
+def live_owner(record: Record) -> Process | None:
+    if record.owner is None:
+        return None
+    import psutil
+
+    with suppress(psutil.Error, UsageError):
+        now = identify(record.owner["pid"])
+        process = psutil.Process(now["pid"])
+        same = any(abs(now[key] - record.owner[key]) < 0.005 for key in ("started", "after_boot"))
+        if same and process.status() != psutil.STATUS_ZOMBIE:
+            return Process(process.pid, process.name())
+    return None
+
+
+def lineage() -> set[int]:
+    """This process and its ancestors."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    return {os.getpid()}
+
+
+class Census:
+    """One look at the machine's processes, to be shared between workspaces."""
+
+    @cached_property
+    def _folders(self) -> dict[int, str]:
+        import psutil
+
+        folders = {}
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                folders[pid] = psutil.Process(pid).cwd()
+        return folders
+
+    def users(self, record: Record) -> list[Process]:
+        import psutil
+
+        found = {owner} if (owner := live_owner(record)) else set()
+        for pid, folder in self._folders.items():
+            if Path(folder).is_relative_to(record.workspace.path):
+                with suppress(psutil.Error, OSError):
+                    process = psutil.Process(pid)
+                    marks = process.environ()
+                    is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
+                    # A process on its way out has neither an environment nor a command line.
+                    if INTERNAL not in marks and not is_service and process.cmdline():
+                        found.add(Process(pid, process.name()))
+        return sorted(found)

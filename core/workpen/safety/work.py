@@ -1,0 +1,96 @@
+"""What a workspace holds: the backend's findings, less the files that we put there ourselves."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+from workpen.backend.base import IsolationBackend
+from workpen.errors import Cancelled, WorkpenError
+from workpen.model import FILE_KINDS, Status, Work, Workspace
+from workpen.store.folder_mark import is_ours
+from workpen.store.project import without_folder
+from workpen.store.records import Record
+from workpen.system.fingerprints import Snapshot, digest
+
+
+def inspect(record: Record, backend: IsolationBackend) -> Status:
+    """Fails closed: whatever goes wrong counts as work."""
+    workspace = record.workspace
+    try:
+        backend.require()
+        if not is_ours(record, backend):
+            return replace(backend.inspect(without_folder(workspace)), missing=True)
+        status = backend.inspect(workspace)
+        found = [*status.work, *edited_includes(workspace)]
+        given, delivered = _snapshot(workspace, "given"), _Deliveries(workspace)
+        found = [work for work in found if not _untouched(given, work)]
+        work = [work for work in found if not delivered.covers(work)]
+        return Status(work, landed=status.landed or len(work) < len(found))
+    except Cancelled:
+        raise
+    except (WorkpenError, OSError) as error:
+        return Status.unknown(str(error))
+
+
+def note_included(workspace: Workspace, paths: Iterable[str]) -> None:
+    included = _snapshot(workspace, "included")
+    included.add(paths, content=False)
+    included.save()
+
+
+def note_given(workspace: Workspace, paths: Iterable[str]) -> None:
+    """These came from `symlink` or `setup`: they are not work until somebody changes them."""
+    given = _snapshot(workspace, "given")
+    given.add(paths)
+    given.save()
+
+
+def note_delivered(workspace: Workspace, works: Iterable[Work]) -> None:
+    _Deliveries(workspace).add(works)
+
+
+def staying_behind(workspace: Workspace) -> set[str]:
+    """What no diff, merge or publish may carry: files that we put in, and all included secrets."""
+    given = _snapshot(workspace, "given")
+    return {*_snapshot(workspace, "included"), *(path for path in given if given.unchanged(path))}
+
+
+def edited_includes(workspace: Workspace) -> list[Work]:
+    included = _snapshot(workspace, "included")
+    return [
+        Work("included", path)
+        for path in included
+        if not included.unchanged(path)
+        and os.path.lexists(workspace.path / path)
+        and digest(f"{workspace.path}/{path}") != digest(f"{workspace.source}/{path}")
+    ]
+
+
+def _untouched(given: Snapshot, work: Work) -> bool:
+    return work.kind in FILE_KINDS - {"staged"} and given.unchanged(work.subject)
+
+
+def _snapshot(workspace: Workspace, name: str) -> Snapshot:
+    return Snapshot(workspace.path, workspace.home / f"{name}.json")
+
+
+class _Deliveries:
+    """Work that a merge or a publish has put somewhere safe, in the state that it then had."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._snapshots: dict[str, Snapshot] = {}
+
+    def _of(self, kind: str) -> Snapshot:
+        if kind not in self._snapshots:
+            self._snapshots[kind] = _snapshot(self._workspace, f"delivered-{kind}")
+        return self._snapshots[kind]
+
+    def covers(self, work: Work) -> bool:
+        return self._of(work.kind).unchanged(work.subject, work.detail)
+
+    def add(self, works: Iterable[Work]) -> None:
+        for work in works:
+            self._of(work.kind).add([work.subject], note=work.detail)
+        for snapshot in self._snapshots.values():
+            snapshot.save()

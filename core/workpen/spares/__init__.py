@@ -1,0 +1,1 @@
+"""Checkouts that are made ahead of time, so that a create is a rename."""

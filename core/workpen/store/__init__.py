@@ -1,0 +1,1 @@
+"""What workpen keeps on disk about a repository, and how it is found."""

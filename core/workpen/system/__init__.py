@@ -1,0 +1,1 @@
+"""Files, locks and processes. Nothing here knows a version-control system."""
