@@ -1,11 +1,9 @@
 """The user's own scripts, for any other system."""
 
-import logging
 from collections.abc import Mapping
 from typing import ClassVar
 
 from workpen import (
-    CommandFailed,
     ConfigError,
     IsolationBackend,
     Snapshot,
@@ -15,8 +13,6 @@ from workpen import (
     run_script,
 )
 
-log = logging.getLogger("workpen")
-
 
 class CommandBackend(IsolationBackend):
     options: ClassVar[Mapping[str, str]] = {"create": "", "remove": "", "inspect": ""}
@@ -24,7 +20,7 @@ class CommandBackend(IsolationBackend):
 
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         super().plan(workspace, reuse)
-        # Recorded, so that the workspace goes by the scripts that it came by.
+        # Stored, so that a workspace is removed by the scripts that it was made with.
         workspace.data = dict(self.context.options)
         for script in ("create", "remove"):
             if not workspace.data[script]:
@@ -43,12 +39,7 @@ class CommandBackend(IsolationBackend):
         return Status([Work("changed", line) for line in said.text.splitlines() if line.strip()])
 
     def remove(self, workspace: Workspace) -> None:
-        try:
-            self._run("remove", workspace)
-        except CommandFailed as error:
-            if not workspace.forced:
-                raise CommandFailed(f"{error}\n--force removes it all the same") from error
-            log.warning("%s", error)
+        self._run("remove", workspace)
 
     def _run(self, script: str, workspace: Workspace) -> None:
         run_script(f"command.{script}", workspace.data[script], workspace, cwd=workspace.source)

@@ -1,10 +1,7 @@
-"""Starting and ending the `workpen` command, which for a quick one is most of its time."""
+"""The `workpen` command. Starting and ending Python is most of a quick command's time."""
 
-import atexit
 import gc
-import os
 import sys
-from contextlib import suppress
 
 
 def main() -> None:
@@ -14,12 +11,8 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     status = execute()
-    # All of an ordinary exit, except for freeing each of those objects in turn.
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(AttributeError, BrokenPipeError):
-            stream.flush()
-    os._exit(status)
+    gc.freeze()  # or the interpreter would search all objects for cycles as it exits
+    sys.exit(status)
 
 
 if __name__ == "__main__":

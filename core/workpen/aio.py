@@ -68,9 +68,12 @@ class Workspaces:
 
     async def create(self, name: str | None = None, **options: Any) -> Workspace:
         """As `workpen.Workspaces.create`. If it is cancelled, nothing is left."""
-        create = partial(self._manager._create, name, **options)
-        workspace, _ = await _in_thread(create, lambda made: self._manager._withdraw(*made))
-        return workspace
+        create = partial(self._manager.create, name, **options)
+        return await _in_thread(create, undo=self._manager.withdraw)
+
+    @staticmethod
+    async def around(path: str | os.PathLike[str]) -> Workspace | None:
+        return await _in_thread(partial(manager.Workspaces.around, path))
 
     @asynccontextmanager
     async def temporary(self, name: str | None = None, **options: Any) -> AsyncIterator[Workspace]:
@@ -88,9 +91,11 @@ class Workspaces:
             yield workspace
 
     diff = _threaded(manager.Workspaces.diff)
+    doctor = _threaded(manager.Workspaces.doctor)
     empty_trash = _threaded(manager.Workspaces.empty_trash)
     get = _threaded(manager.Workspaces.get)
     merge = _threaded(manager.Workspaces.merge)
+    new_log_folder = _threaded(manager.Workspaces.new_log_folder)
     publish = _threaded(manager.Workspaces.publish)
     release = _threaded(manager.Workspaces.release)
     remove = _threaded(manager.Workspaces.remove)
@@ -101,3 +106,4 @@ class Workspaces:
     trash = _threaded(manager.Workspaces.trash)
     trust = _threaded(manager.Workspaces.trust)
     warm = _threaded(manager.Workspaces.warm)
+    withdraw = _threaded(manager.Workspaces.withdraw)

@@ -1,7 +1,6 @@
 """Running a command in a workspace that is held meanwhile: once for `run`, often for `batch`."""
 
 import logging
-import os
 import shutil
 import subprocess
 import threading
@@ -74,7 +73,7 @@ class Job:
         self.exit_status = status if status >= 0 else 128 - status
 
     def stop(self, number: int | None) -> None:
-        """Pass a signal on to the command, or if that has not begun, call the job off."""
+        """Pass a signal on to the command, or cancel the job if that has not started."""
         if self._child is None:
             self._cancel.set()
         elif number is not None:
@@ -116,15 +115,6 @@ def read_tasks(path: Path) -> list[str]:
     return tasks
 
 
-def new_log_folder(workspaces: Workspaces) -> Path:
-    """A private folder, named as the batch's workspaces will be. It expires as the trash does."""
-    store = workspaces._repository.store
-    store.prepare()
-    folder = store.logs / f"batch-{os.urandom(3).hex()}"
-    folder.mkdir(parents=True)
-    return folder
-
-
 def for_tasks(tasks: Sequence[str], argv: Sequence[str], logs: Path, **options: Any) -> list[Job]:
     """One job for each task, which takes the place of `{}` in the arguments."""
     if not any("{}" in argument for argument in argv):
@@ -152,7 +142,7 @@ def run_all(
             job.run(workspaces)
         except Cancelled:
             pass
-        except UsageError:  # a setting or the base, which every job shares
+        except UsageError:  # about a setting or the base, so every job would fail
             for other in jobs:
                 other.stop(None)
             raise

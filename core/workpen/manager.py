@@ -9,19 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from workpen.backend.diff import Diff
-from workpen.config import parsers as values
-from workpen.config import trust
-from workpen.delivery import commands as delivery
+from workpen.config import parsers, trust
+from workpen.delivery import pipeline
 from workpen.errors import NotFound, Refused, UsageError, WorkpenError, os_errors
-from workpen.lifecycle import create as creation
-from workpen.lifecycle import recovery, trash
-from workpen.lifecycle import remove as removal
-from workpen.maintenance import janitor, sweep
+from workpen.lifecycle import create, recovery, remove, restore, trash
+from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
-from workpen.safety import in_use as usage
-from workpen.spares import pool as spares
+from workpen.safety import in_use, work
+from workpen.spares import pool
 from workpen.store.folder_mark import is_ours, require_folder
-from workpen.store.project import Repository
+from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
 
@@ -44,24 +41,31 @@ class Workspaces:
         **settings: Any,
     ) -> None:
         with os_errors():
-            self._repository = Repository(Path(path).resolve(), settings, progress)
+            self._project = Project(Path(path).resolve(), settings, progress)
 
     @property
     def source(self) -> Path:
         """The main checkout."""
-        return self._repository.source
+        return self._project.source
 
     @property
     def backend(self) -> str:
         """The backend for new workspaces."""
-        return self._repository.backend_name
+        return self._project.backend_name
+
+    @staticmethod
+    def around(path: str | os.PathLike[str]) -> Workspace | None:
+        """The workspace that holds `path`, even if its folder is gone. This writes nothing."""
+        with os_errors():
+            return workspace_around(Path(path).resolve())
 
     @contextmanager
-    def _operation(self) -> Iterator[Repository]:
+    def _operation(self, *, only_reads: bool = False) -> Iterator[Project]:
         with os_errors():
-            self._repository.store.prepare()
-            recovery.recover(self._repository)
-            yield self._repository
+            if not only_reads or self._project.store.folder.exists():
+                self._project.store.prepare()
+                recovery.recover(self._project)
+            yield self._project
 
     def create(
         self,
@@ -80,32 +84,20 @@ class Workspaces:
         may take an `ephemeral` workspace once it is old, clean and unused. It counts as in use
         while `owner_pid` lives. With `reuse`, an existing workspace is returned as it stands.
         """
-        return self._create(name, base, sparse, symlink, ephemeral, owner_pid, reuse)[0]
-
-    def _create(
-        self,
-        name: str | None,
-        base: str | None = None,
-        sparse: Sequence[str] | None = None,
-        symlink: Sequence[str] | None = None,
-        ephemeral: bool = False,
-        owner_pid: int | None = None,
-        reuse: bool = False,
-    ) -> tuple[Workspace, bool]:
-        settings = self._repository.settings
-        name, base = creation.name_and_base(name, base, settings["base"])
-        order = creation.Order(
+        settings = self._project.settings
+        name, base = create.name_and_base(name, base, settings["base"])
+        options = create.Options(
             base=base,
-            sparse=settings["sparse"] if sparse is None else _read(values.folders, sparse),
-            symlink=settings["symlink"] if symlink is None else _read(values.folders, symlink),
+            sparse=settings["sparse"] if sparse is None else _read(parsers.folders, sparse),
+            symlink=settings["symlink"] if symlink is None else _read(parsers.folders, symlink),
             ephemeral=ephemeral,
-            owner=None if owner_pid is None else usage.identify(owner_pid),
+            owner=None if owner_pid is None else in_use.identify(owner_pid),
             reuse=reuse,
         )
-        with self._operation() as repository:
-            outcome = creation.create(repository, name, order)
-        janitor.after_command(repository)
-        return outcome
+        with self._operation() as project:
+            workspace = create.create(project, name, options)
+        janitor.after_command(project)
+        return workspace
 
     @contextmanager
     def temporary(self, name: str | None = None, **options: Any) -> Iterator[Workspace]:
@@ -114,17 +106,17 @@ class Workspaces:
         Takes the options of `create`. Afterwards `workspace in workspaces` tells if it was kept.
         """
         options = {"ephemeral": True, "owner_pid": os.getpid(), **options}
-        workspace, is_new = self._create(name, **options)
+        workspace = self.create(name, **options)
         try:
             yield workspace
         finally:
             with cancelled_by(None):
-                self._let_go(workspace, remove=is_new)
+                self._end_hold(workspace)
 
-    def _let_go(self, workspace: Workspace, *, remove: bool) -> None:
+    def _end_hold(self, workspace: Workspace) -> None:
         try:
             self.release(workspace)
-            if remove:
+            if workspace.is_new:
                 self.remove(workspace)
         except NotFound:
             pass
@@ -132,25 +124,26 @@ class Workspaces:
             logger = kept_log if isinstance(error, Refused) else log
             logger.warning("kept %s\n%s", workspace.path, error)
 
-    def _withdraw(self, workspace: Workspace, is_new: bool) -> None:
-        """Take back a create that its caller gave up on, and so never saw."""
-        if is_new:
-            with self._operation() as repository, recovery.claimed(repository, workspace) as record:
-                record.finished = False
-                record.save("creating")
-                with repository.backend(record) as backend:
-                    removal.undo_create(repository, backend, record)
+    def withdraw(self, workspace: Workspace) -> None:
+        """Undo the `create` that returned `workspace`, when its result turns out to be of no use.
+
+        As after a failed create, nothing is left. One that holds work goes to the trash instead,
+        and one that was reused stays as it is.
+        """
+        if workspace.is_new:
+            with self._operation() as project, recovery.claimed(project, workspace) as record:
+                remove.withdraw(project, record)
 
     def release(self, workspace: Workspace | str) -> None:
         """End the hold that `owner_pid` began."""
-        with self._operation() as repository, recovery.claimed(repository, workspace) as record:
-            creation.set_owner(repository, record, None)
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            create.set_owner(project, record, None)
 
     def get(self, workspace: Workspace | str) -> Workspace:
         """Raises `NotFound` unless the workspace and its folder are there."""
-        with self._operation() as repository:
-            record = repository.find(workspace)
-            with repository.backend(record) as backend:
+        with self._operation(only_reads=True) as project:
+            record = project.store.find(workspace)
+            with project.backend(record) as backend:
                 require_folder(record, backend)
             return record.workspace
 
@@ -162,29 +155,29 @@ class Workspaces:
         return any(workspace in (other, other.name) for other in self)
 
     def _records(self) -> list[Record]:
-        def is_usurped(record: Record) -> bool:
+        def is_replaced(record: Record) -> bool:
             if not os.path.lexists(record.workspace.path):
                 return False
-            with self._repository.backend(record, checked=False) as backend:
+            with self._project.backend(record, checked=False) as backend:
                 return not is_ours(record, backend)
 
-        with self._operation() as repository:
-            return [record for record in repository.live() if not is_usurped(record)]
+        with self._operation(only_reads=True) as project:
+            return [record for record in project.store.ready() if not is_replaced(record)]
 
     def status(self, workspace: Workspace | str) -> Status:
         """What the workspace holds, and who uses it, read now."""
-        with self._operation() as repository:
-            return self._status(repository.find(workspace), usage.Census())
+        with self._operation(only_reads=True) as project:
+            return self._status(project.store.find(workspace), in_use.ProcessTable())
 
     def survey(self) -> dict[Workspace, Status]:
         """The status of every workspace, read in parallel."""
-        records, census = self._records(), usage.Census()
-        statuses = in_parallel(lambda record: self._status(record, census), records)
+        records, table = self._records(), in_use.ProcessTable()
+        statuses = in_parallel(lambda record: self._status(record, table), records)
         return {record.workspace: status for record, status in zip(records, statuses, strict=True)}
 
-    def _status(self, record: Record, census: usage.Census) -> Status:
-        with self._repository.backend(record, checked=False) as backend:
-            return removal.status_of(record, backend, census)
+    def _status(self, record: Record, table: in_use.ProcessTable) -> Status:
+        with self._project.backend(record, checked=False) as backend:
+            return work.status(record, backend, table)
 
     def remove(
         self,
@@ -198,25 +191,25 @@ class Workspaces:
 
         The caller, its ancestors and the process ids in `disregard` do not count as users.
         """
-        with self._operation() as repository, recovery.claimed(repository, workspace) as record:
-            removal.remove(repository, record, force, keep_branch, disregard)
-        janitor.after_command(repository, trashed=True)
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            remove.remove(project, record, force, keep_branch, disregard)
+        janitor.after_command(project, trashed=True)
 
     def restore(self, workspace: Workspace | str) -> Workspace:
         """Bring back the latest removal of that name, or the one with that id."""
-        with self._operation() as repository:
-            return trash.restore(repository, workspace)
+        with self._operation() as project:
+            return restore.restore(project, workspace)
 
     def trash(self) -> list[Trashed]:
         """What can be restored, newest first."""
-        with self._operation() as repository:
-            return trash.entries(repository)
+        with self._operation(only_reads=True) as project:
+            return trash.entries(project)
 
     def empty_trash(self) -> None:
         """Delete all that is in the trash, for good."""
-        with self._operation() as repository:
-            trash.expire(repository, keep=float("-inf"))
-            repository.store.empty_garbage()
+        with self._operation() as project:
+            trash.expire(project, keep=float("-inf"))
+            project.store.empty_garbage()
 
     def sweep(
         self,
@@ -230,28 +223,28 @@ class Workspaces:
         `older_than` is a time such as "2h", or seconds. `merged` adds, whatever their age, the
         unused ones whose work has all landed.
         """
-        age = self._repository.settings["sweep_after"] if older_than is None else older_than
-        age = age if isinstance(age, int | float) else _read(values.duration, age)
-        with self._operation() as repository:
-            swept = sweep.sweep(repository, age, merged=merged, dry_run=dry_run)
+        age = self._project.settings["sweep_after"] if older_than is None else older_than
+        age = age if isinstance(age, int | float) else _read(parsers.duration, age)
+        with self._operation() as project:
+            swept = sweep.sweep(project, age, merged=merged, dry_run=dry_run)
             if not dry_run:
-                sweep.tidy_server(repository)
-                sweep.tend(repository)
+                sweep.tidy_server(project)
+                sweep.free_disk(project)
             return swept
 
     def warm(self, count: int = 1) -> int:
         """Prepare spares until `count` are ready, and return how many are."""
-        count = _read(values.spares, count)
-        with self._operation() as repository:
-            if repository.settings["spares"] == 0:
+        count = _read(parsers.spares, count)
+        with self._operation() as project:
+            if project.settings["spares"] == 0:
                 raise UsageError("spares are turned off by the setting spares = 0")
-            spares.expire(repository)
-            return spares.warm(repository, count)
+            pool.expire(project)
+            return pool.warm(project, count)
 
     def diff(self, workspace: Workspace | str) -> Diff:
         """Everything since the base, committed or not."""
-        with self._operation() as repository:
-            return delivery.diff(repository, repository.find(workspace))
+        with self._operation(only_reads=True) as project:
+            return pipeline.diff(project, project.store.find(workspace))
 
     def merge(
         self, workspace: Workspace | str, *, message: str | None = None, squash: bool = False
@@ -260,20 +253,32 @@ class Workspaces:
 
         Where that takes a commit, uncommitted work needs a `message`. Returns what was done.
         """
-        with self._operation() as repository, recovery.claimed(repository, workspace) as record:
-            return delivery.merge(repository, record, message, squash)
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            return pipeline.merge(project, record, message, squash)
 
     def publish(self, workspace: Workspace | str, *, message: str | None = None) -> str:
         """Put the work on the server, where it disturbs nobody. Returns what was done."""
-        with self._operation() as repository, recovery.claimed(repository, workspace) as record:
-            return delivery.publish(repository, record, message)
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            return pipeline.publish(project, record, message)
 
     def trust(self) -> dict[str, Any]:
         """Approve, and return, the commands in the repository's file as they read now."""
-        repository = self._repository
+        project = self._project
         with os_errors():
-            trust.grant(repository.source, repository.settings)
-        return trust.needed(repository.source, repository.settings)
+            trust.grant(project.source, project.settings)
+        return trust.needed(project.source, project.settings)
+
+    def doctor(self) -> dict[str, Any]:
+        """The backend, the folders, each setting with its origin, and the problems found."""
+        with os_errors():
+            return doctor.examine(self._project)
+
+    def new_log_folder(self) -> Path:
+        """A private folder for the logs of a batch. It is deleted after `trash.keep`."""
+        with self._operation() as project:
+            folder = project.store.logs / f"batch-{os.urandom(3).hex()}"
+            folder.mkdir(parents=True)
+            return folder
 
 
 def _read(parse: Callable[[object], Any], value: object) -> Any:

@@ -6,6 +6,25 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 
+@dataclass
+class BranchState:
+    """What the core knows about a workspace's branch."""
+
+    ours: bool = False
+    """Whether workpen made the branch, and so may delete it."""
+    reused: bool = False
+    """Whether the branch existed before the workspace did."""
+    keep: bool = False
+    """Whether the removal under way leaves the branch."""
+    tip: str | None = None
+    """Where the branch stood when the workspace was last removed."""
+
+    @property
+    def stays(self) -> bool:
+        """Whether the branch outlives the workspace. If so, commits on it are not work."""
+        return self.keep or not self.ours
+
+
 @dataclass(eq=False)
 class Workspace:
     """One isolated working directory. Callers read it; a backend fills in its own fields."""
@@ -19,7 +38,7 @@ class Workspace:
     """What a process inside needs, on top of its own environment."""
 
     id: str = field(repr=False)
-    """Unique for all time. Name outside things after it, and they are provably ours."""
+    """Never used twice. A branch or client that is named after it is provably ours."""
     source: Path = field(repr=False)
     """The main checkout."""
     home: Path = field(repr=False)
@@ -31,10 +50,11 @@ class Workspace:
     sparse: Sequence[str] = field(default=(), repr=False)
     data: dict[str, Any] = field(default_factory=dict, repr=False)
     """The backend's own facts, as JSON values. Stored after each step."""
-    keep_branch: bool = field(default=False, repr=False)
-    """Whether the coming `remove` leaves the branch; if so, commits on it are not work."""
-    forced: bool = field(default=False, repr=False)
-    """Whether `remove` may drop a branch that alone holds commits."""
+    fork: str = field(default="", repr=False)
+    """The revision that its own work is counted from: the base, or where a reused branch began."""
+    branch_state: BranchState = field(default_factory=BranchState, repr=False)
+    is_new: bool = field(default=False, repr=False)
+    """True on the result of a `create` that made the workspace, rather than reused it."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Workspace) and other.id == self.id
@@ -99,7 +119,7 @@ class Status:
     """Something was made here, and it has reached the main checkout or the default branch."""
     users: Sequence[Process] = ()
     missing: bool = False
-    """The folder was deleted or replaced behind our back."""
+    """The folder was deleted or replaced, and not by workpen."""
 
     @classmethod
     def unknown(cls, why: str) -> "Status":
@@ -121,6 +141,17 @@ class Status:
             for kind, heading in _HEADINGS.items()
             if (subjects := [work.subject for work in self.work if work.kind == kind])
         ]
+
+    @property
+    def obstacles(self) -> list[str]:
+        """Those `reasons` that keep the work from being merged or published."""
+        return Status([work for work in self.work if work.kind in ("operation", "unknown")]).reasons
+
+    def next_steps(self, name: str) -> str:
+        """What the user can do about the work. `name` is quoted for the shell."""
+        merge = f"To bring it into the main checkout, run: workpen merge {name}\n"
+        force = f"To move it to the trash, run: workpen remove --force {name}"
+        return force if self.missing or self.obstacles else merge + force
 
     def as_json(self) -> dict[str, Any]:
         return {

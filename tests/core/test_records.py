@@ -14,7 +14,9 @@ from workpen import DamagedRecord, NameTaken, NotFound, WorkpenError, Workspaces
 ROOTS = pytest.mark.parametrize("root", [".claude/worktrees", "../trees"])
 
 
-@pytest.mark.parametrize("damage", ["", "{", "[]", '{"format": 1}', '{"format": 2}', None])
+@pytest.mark.parametrize(
+    "damage", ["", "{", "[]", '{"format": 1}', '{"format": 2}', '{"format": 3}', None]
+)
 def test_a_damaged_record_harms_nothing(repo, workspaces, damage):
     hurt, sound = workspaces.create("hurt", ephemeral=True), workspaces.create("sound")
     record = hurt.home / "record.json"
@@ -70,10 +72,43 @@ def test_the_first_format_opens(repo, workspaces):
         "lean": False,
         "far_tree": "",
     }
-    assert set(json.loads((home / "record.json").read_text())) == set(record)
     (home / "record.json").write_text(json.dumps(record))
     assert [swept.name for swept in workspaces.sweep()] == ["job"]
     assert workspaces.restore("job").path == path
+
+
+def test_the_second_format_has_these_keys(workspaces):
+    """Written out by hand, so that a renamed attribute cannot change the format unnoticed."""
+    record = json.loads((workspaces.create().home / "record.json").read_text())
+    assert record["format"] == 2
+    assert " ".join(sorted(record)) == (
+        "branch copied finished folder_mark forced format made_folders outside_tree owner reasons"
+        " removed shed size slot spare_key state store symlink teardown used workspace"
+    )
+    assert " ".join(sorted(record["workspace"])) == (
+        "backend base branch created data env ephemeral fork id name path requested source sparse"
+    )
+    assert sorted(record["branch"]) == ["keep", "ours", "reused", "tip"]
+
+
+def test_unknown_keys_do_no_harm_and_are_kept(workspaces):
+    file = workspaces.create("job").home / "record.json"
+    record = json.loads(file.read_text())
+    for section in (record, record["workspace"], record["branch"]):
+        section["later"] = [1]
+    file.write_text(json.dumps(record))
+    workspaces.remove("job")
+    workspaces.restore("job")
+    record = json.loads(file.read_text())
+    assert record["later"] == record["workspace"]["later"] == record["branch"]["later"] == [1]
+
+
+@pytest.mark.parametrize(("key", "value"), [("slot", "1"), ("state", "asleep"), ("owner", 7)])
+def test_a_wrong_value_is_named(workspaces, key, value):
+    file = workspaces.create("job").home / "record.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {key: value}))
+    with pytest.raises(DamagedRecord, match=key):
+        workspaces.remove("job", force=True)
 
 
 def test_records_are_private(workspaces):

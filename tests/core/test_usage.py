@@ -141,19 +141,19 @@ def test_one_janitor_sweeps_refills_and_ends(repo, workspaces):
 
 
 def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkeypatch):
-    from workpen.spares import pool as spares
+    from workpen.spares import pool
 
     def after_a_create():
         workspaces.create()
-        return spares.wanted(workspaces._repository)
+        return pool.wanted(workspaces._project)
 
-    monkeypatch.setattr(spares, "SLOW", 1e9)
+    monkeypatch.setattr(pool, "SLOW", 1e9)
     assert [after_a_create() for _ in range(2)] == [0, 0]
-    monkeypatch.setattr(spares, "SLOW", 0.001)
+    monkeypatch.setattr(pool, "SLOW", 0.001)
     assert [after_a_create() for _ in range(2)] == [0, 1]
 
-    monkeypatch.setattr(spares, "RESERVE", 10**18)
-    spares.refill(workspaces._repository)
+    monkeypatch.setattr(pool, "RESERVE", 10**18)
+    pool.refill(workspaces._project)
     assert list(repo.path.glob(".git/workpen/spares/*")) == []
 
 

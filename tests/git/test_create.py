@@ -96,9 +96,9 @@ def test_fresh_follows_a_changed_default_branch(repo, workspaces):
     assert workspaces.create().base == tip
 
 
-def test_fresh_moves_the_tracking_ref_but_never_under_the_users_fetch(repo, workspaces, tmp_path):
-    first = repo.advance({"one": "x"})
-    assert workspaces.create().base == repo.git("rev-parse", "origin/main") == first
+def test_fresh_never_moves_a_ref_that_the_users_fetch_moves(repo, workspaces, tmp_path):
+    tracked, first = repo.git("rev-parse", "origin/main"), repo.advance({"one": "x"})
+    assert workspaces.create().base == first
     second = repo.advance({"two": "x"})
     wait = f"touch {tmp_path}/began; while test ! -e {tmp_path}/go; do sleep 0.05; done"
     slow = ["git", "fetch", "-q", f"--upload-pack={wait}; git upload-pack"]
@@ -106,10 +106,41 @@ def test_fresh_moves_the_tracking_ref_but_never_under_the_users_fetch(repo, work
         try:
             eventually((tmp_path / "began").exists)
             assert workspaces.create().base == second
-            assert repo.git("rev-parse", "origin/main") == first
+            assert repo.git("rev-parse", "origin/main") == tracked
         finally:
             (tmp_path / "go").touch()
     assert (fetch.returncode, repo.git("rev-parse", "origin/main")) == (0, second)
+
+
+def test_the_last_known_tip_is_from_the_later_of_our_fetch_and_the_users(repo, workspaces):
+    def offline_base():
+        os.rename(repo.url, f"{repo.url}.away")
+        base = workspaces.create().base
+        os.rename(f"{repo.url}.away", repo.url)
+        return base
+
+    ours = repo.advance({"one": "x"})
+    workspaces.remove(workspaces.create())
+    workspaces.empty_trash()
+    repo.git("gc", "-q", "--prune=now")
+    assert offline_base() == ours
+    users = repo.advance({"two": "x"})
+    repo.git("fetch", "-q")
+    assert offline_base() == users
+
+
+def test_what_only_our_fetch_has_brought_is_not_work(repo, workspaces):
+    old = workspaces.create()
+    newer = repo.advance({"one": "x"})
+    workspaces.remove(workspaces.create())
+    git(old.path, "merge", "-q", newer)
+    assert not workspaces.status(old).holds_work
+
+
+def test_a_remote_that_answers_with_an_error_is_no_outage(repo, workspaces):
+    repo.git("config", "remote.origin.uploadpack", "echo Repository not found >&2; false")
+    with pytest.raises(CommandFailed, match="Repository not found"):
+        workspaces.create()
 
 
 def test_the_remote_need_not_be_origin(repo, workspaces):

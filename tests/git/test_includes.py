@@ -81,7 +81,7 @@ def test_thousands_of_files_are_all_copied_or_none(repo, workspaces, monkeypatch
     assert copied(repo, "build/", name="whole") == set(many)
     for limit in ("MAX_FILES", "MAX_BYTES"):
         with monkeypatch.context() as patch, pytest.raises(WorkpenError, match="more than"):
-            patch.setattr(f"workpen.include.{limit}", 2000)
+            patch.setattr(f"workpen.backend.include.{limit}", 2000)
             workspaces.create("partial")
     assert [workspace.name for workspace in workspaces] == ["whole"]
 

@@ -149,7 +149,7 @@ def test_an_edit_during_the_merge_is_not_overwritten(stand_in, checkout, workspa
     stand_in.before = lambda argv: (
         argv == ["change", "-i"] and write(checkout.path, {"src/app.txt": "user\n"})
     )
-    with pytest.raises(Conflict, match="just now"):
+    with pytest.raises(Conflict, match="changed during the merge"):
         workspaces.merge(workspace)
     assert (checkout.path / "src/app.txt").read_text() == "user\n"
     assert (checkout.path / "README").read_text() == README

@@ -52,7 +52,7 @@ def test_an_ignored_folder_is_not_entered(workspaces, monkeypatch):
     write(workspace.path, {"build/deep/out.o": ""})
     seen = []
     monkeypatch.setattr(
-        "workpen_backends.p4.inspection.walk",
+        "workpen_backends.p4.work.walk",
         lambda *args: (seen.append(item[0]) or item for item in walk(*args)),
     )
     assert work(workspaces, workspace) == set()

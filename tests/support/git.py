@@ -51,7 +51,9 @@ class GitCheckout(Checkout):
     def leftovers(self):
         refs = self.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/workpen").split()
         entries = [path.name for path in self.path.glob(".git/worktrees/*")]
-        return [ref for ref in refs if ref != "refs/heads/main"] + entries
+        return [
+            ref for ref in refs if ref not in ("refs/heads/main", "refs/workpen/fresh")
+        ] + entries
 
     def other_work(self):
         def staged_only(path):
@@ -69,6 +71,17 @@ class GitCheckout(Checkout):
             "detached": lambda workspace: detached(workspace.path),
             "bisect": lambda workspace: git(workspace.path, "bisect", "start"),
         }
+
+    def commit(self, folder, files):
+        return commit(folder, files)
+
+    def stage(self, folder, files):
+        write(folder, files)
+        git(folder, "add", "--", *files)
+
+    def assert_usable(self):
+        self.git("branch")
+        self.git("worktree", "list")
 
     def advance(self, files, ref="main"):
         with tempfile.TemporaryDirectory() as other:

@@ -92,6 +92,9 @@ class HgCheckout(Checkout):
             "bisect": lambda workspace: hg(workspace.path, "bisect", "--bad"),
         }
 
+    def commit(self, folder, files):
+        return commit(folder, files)
+
     def advance(self, files, rev="default"):
         with tempfile.TemporaryDirectory() as other:
             hg(other, "clone", "--rev", rev, self.url, ".")

@@ -137,6 +137,9 @@ class PerforceCheckout(Checkout):
             "shelf": lambda ws: shelve(ws.path, {"README": "shelved\n"}),
         }
 
+    def stage(self, folder, files):
+        edit(folder, files)
+
     def colleague(self):
         """The root of another client, synced."""
         root = Path(tempfile.mkdtemp(dir=self.path.parent))

@@ -15,7 +15,11 @@ Its answers follow these sources, which the other p4_standin modules name in bra
 """
 
 import getopt
+import mmap
+import os
+import pickle
 import threading
+from contextlib import contextmanager
 
 import P4
 
@@ -65,6 +69,7 @@ class StandIn(Depot):
 
     def __init__(self, monkeypatch):
         super().__init__()
+        self._pid, self._from_child = os.getpid(), mmap.mmap(-1, 10**6)
         self.before = lambda argv: None
         self.log = []
         self._lock = threading.RLock()
@@ -82,7 +87,22 @@ class StandIn(Depot):
         with self._lock:
             self.log.append(argv)
             self.before(argv)
-            getattr(request, f"p4_{command}")({k.lstrip("-"): v for k, v in flags}, files)
+            with self._outliving_a_child():
+                getattr(request, f"p4_{command}")({k.lstrip("-"): v for k, v in flags}, files)
+
+    @contextmanager
+    def _outliving_a_child(self):
+        """A real server keeps what a forked child did, so the child passes the state back."""
+        is_child, shared = os.getpid() != self._pid, self._from_child
+        if shared[0]:
+            vars(self).update(pickle.loads(shared))
+            shared[0] = 0
+        try:
+            yield
+        finally:
+            if is_child:
+                state = pickle.dumps({key: vars(self)[key] for key in vars(Depot())})
+                shared[: len(state)] = state
 
 
 class _Connection(P4.P4):

@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -65,7 +64,7 @@ class Depot:
     def __init__(self):
         self.files, self.clients, self.changes, self.labels = {}, {}, {}, {}
         self.streams = set()
-        self.numbers = count(1)
+        self.numbers = iter(range(1, 10**9))
         self.parallel_max = 0
 
 

@@ -74,6 +74,9 @@ class SvnCheckout(Checkout):
             "lock": lambda workspace: svn(workspace.path, "lock", "README"),
         }
 
+    def commit(self, folder, files):
+        return commit(folder, files)
+
     def advance(self, files):
         with tempfile.TemporaryDirectory() as other:
             svn(other, "checkout", f"{self.trunk}@", ".")

@@ -47,7 +47,7 @@ class Release:
 
     def killed_at(self, step, folder, *args):
         """Kill the command before that step. False if it has fewer."""
-        return self.python(folder, "-c", _KILL_AT, step, *args, check=False) == "killed"
+        return "killed" in self.python(folder, "-c", _KILL_AT, step, *args, check=False)
 
 
 @pytest.fixture(scope="session")

@@ -1,74 +1,171 @@
-"""Filling a worktree, cold or from a spare."""
+"""Making a worktree: choosing its commit, and checking it out now or ahead of time."""
 
 import hashlib
 import os
 import re
 import time
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 
-import workpen
-from workpen import CommandFailed, Progress, StaleSpare, Workspace, delete_tree
-from workpen_backends.git import branches, layout, submodules
-from workpen_backends.git.repository import Repository
+from workpen import (
+    CommandFailed,
+    Cone,
+    ConfigError,
+    Progress,
+    StaleSpare,
+    UsageError,
+    Workspace,
+    delete_tree,
+    request_number,
+    run,
+)
+from workpen_backends.git import ignore, layout, submodules
+from workpen_backends.git.remote import Remote
+from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git
 
-_SHAPING = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)")
+_AFFECTS_FILES = re.compile(
+    r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)"
+)
 
 
-def create(repository: Repository, workspace: Workspace) -> None:
-    repository.hide(workspace)
-    workspace.path.mkdir()
-    staged = repository.stage(workspace)
-    _read_tree(repository, workspace, staged, "--reset", workspace.base)
-    _finish(repository, workspace, staged)
+class Create(GitRepository):
+    _shared_base: str | None = None
+    """What `resolve` found, if it is the user's commit or the remote's."""
 
+    def resolve(self, base: str) -> str:
+        if (number := request_number(base)) is not None:
+            self._shared_base = Remote(self).request(base, number)
+        else:
+            self._shared_base = Remote(self).fresh() if base == "fresh" else None
+        if self._shared_base:
+            return self._shared_base
 
-def prepare(repository: Repository, spare: Workspace) -> None:
-    spare.path.mkdir()
-    git = repository.stage(spare).with_index(spare.home / "index")
-    _read_tree(repository, spare, git, "--reset", spare.base)
-    # Until the index is from a later second than the files, git reads them whole to compare.
-    time.sleep(1.05)
-    git("update-index", "--refresh", "--force-write-index")
-    delete_tree(repository.parked(spare))
+        inside, is_head = self.context.inside, base in ("fresh", "head")
+        here = (
+            self.refs_of(inside) if inside and inside.backend == "git" else Git(self.context.start)
+        )
+        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        found = here(*verify, "HEAD" if is_head else base, ok=(0, 1))
+        commit = here.commit(found.text) if found.status == 0 and not is_head else found.text
+        if not commit and is_head:
+            raise UsageError(f"{self.context.source} has no commit yet; make one first")
+        if not commit:
+            raise UsageError(f"{base!r} is no commit here; give fresh, head or a revision")
+        self._shared_base = commit if is_head and not inside else None
+        return commit
 
+    def plan(self, workspace: Workspace, reuse: bool) -> None:
+        # Some valid workspace names would be refused by git-check-ref-format(1).
+        name = re.sub(r"\.(?=\.|$|lock$)|(?:^|(?<=/))[.-]", "_", workspace.branch or "")
+        if re.search(r"[\x00-\x20\x7f~^:?*\[\\]|@\{|//|^/|\.lock/|^HEAD$", name):
+            raise ConfigError(f"git does not allow a branch named {name!r}; check branch_prefix")
+        workspace.branch = name
+        stored(workspace)["entry"] = layout.ENTRY_PREFIX + workspace.id
+        stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
+        _set_ceiling(workspace)
 
-def files_intact(repository: Repository, spare: Workspace) -> bool:
-    """git compares each file's inode, size and times with the index, on several threads."""
-    git = repository.detached_from(spare.path, spare.home / "index")
-    config = {"core.preloadIndex": "true", "core.sparseCheckout": "false"}
-    return git("diff-files", "--quiet", "--ignore-submodules", config=config, ok=None).status == 0
+    def create(self, workspace: Workspace) -> None:
+        ignore.hide_workspace(self, workspace)
+        workspace.path.mkdir()
+        git = self.write_entry(workspace)
+        self._read_tree(workspace, git, "--reset", workspace.base)
 
+    def finish(self, workspace: Workspace) -> None:
+        self.register(workspace)
+        submodules.populate(self.inside(workspace), workspace.source)
+        if self.ran_hooks:  # as `git worktree add` runs it; `git hook run` would export GIT_DIR
+            arguments = ["0" * len(workspace.base), workspace.base, "1"]
+            argv = ["sh", "-c", '"$0" "$@"', str(self._hook), *arguments]  # it may lack a #! line
+            label = "the post-checkout hook"
+            run(argv, cwd=workspace.path, env=workspace.env, label=label, theirs=True)
 
-def adopt(repository: Repository, workspace: Workspace, spare: Workspace) -> None:
-    moves = spare.base != workspace.base
-    if moves and _attributes_differ(repository.git, spare.base, workspace.base):
-        raise StaleSpare("its files were converted under other attributes")
-    repository.hide(workspace)
-    staged = repository.stage(workspace)
-    (spare.home / "index").rename(repository.parked(workspace) / "index")
-    spare.path.rename(workspace.path)
-    try:
-        if moves:
-            _read_tree(repository, workspace, staged, "-m", spare.base, workspace.base)
-    except CommandFailed as error:
-        delete_tree(repository.parked(workspace))
-        raise StaleSpare(str(error)) from error
-    _finish(repository, workspace, staged)
+    @cached_property
+    def _hook(self) -> Path:
+        folder = self.git.config.get("core.hookspath", self.common / "hooks")
+        return self.context.source / os.path.expanduser(folder) / "post-checkout"
 
+    @cached_property
+    def ran_hooks(self) -> bool:  # type: ignore[override]
+        return self._hook.is_file() and os.access(self._hook, os.X_OK)
 
-def spare_key(repository: Repository) -> str:
-    config = repository.git.config
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "attributes")
-    files = [config.get("core.attributesfile", user), repository.common / "info" / "attributes"]
-    paths = [Path(os.path.expanduser(file)) for file in (*files, "/etc/gitattributes")]
-    facts = (
-        sorted(item for item in config.items() if _SHAPING.fullmatch(item[0])),
-        [path.read_bytes() if path.is_file() else None for path in paths],
-        [os.environ.get(name) for name in ("GIT_LFS_SKIP_SMUDGE", "GIT_ATTR_SOURCE")],
-    )
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+    def relink(self, workspace: Workspace) -> None:
+        entry = self.entry(workspace)
+        if entry.is_dir() and self.recognises(workspace):
+            layout.link(workspace, entry, entry)
+        _set_ceiling(workspace)
+
+    def spare_key(self) -> str:
+        config = self.git.config
+        user = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "attributes")
+        files = [config.get("core.attributesfile", user), self.common / "info" / "attributes"]
+        paths = [Path(os.path.expanduser(file)) for file in (*files, "/etc/gitattributes")]
+        facts = (
+            sorted(item for item in config.items() if _AFFECTS_FILES.fullmatch(item[0])),
+            [path.read_bytes() if path.is_file() else None for path in paths],
+            [os.environ.get(name) for name in ("GIT_LFS_SKIP_SMUDGE", "GIT_ATTR_SOURCE")],
+        )
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+    def prepare(self, spare: Workspace) -> list[str]:
+        spare.path.mkdir()
+        git = self.write_entry(spare).with_index(spare.home / "index")
+        self._read_tree(spare, git, "--reset", spare.base)
+        # Until the index is from a later second than the files, git reads them whole to compare.
+        time.sleep(1.05)
+        git("update-index", "--refresh", "--force-write-index")
+        delete_tree(self.saved_entry(spare))
+        return []
+
+    def files_intact(self, spare: Workspace) -> bool:
+        """git compares each file's inode, size and times with the index, on several threads."""
+        git = self.unregistered(spare.path, spare.home / "index")
+        config = {"core.preloadIndex": "true", "core.sparseCheckout": "false"}
+        return (
+            git("diff-files", "--quiet", "--ignore-submodules", config=config, ok=None).status == 0
+        )
+
+    def adopt(self, workspace: Workspace, spare: Workspace) -> None:
+        moves = spare.base != workspace.base
+        if moves and _attributes_differ(self.git, spare.base, workspace.base):
+            raise StaleSpare("its files were converted under other attributes")
+        ignore.hide_workspace(self, workspace)
+        git = self.write_entry(workspace)
+        (spare.home / "index").rename(self.saved_entry(workspace) / "index")
+        spare.path.rename(workspace.path)
+        try:
+            if moves:
+                self._read_tree(workspace, git, "-m", spare.base, workspace.base)
+        except CommandFailed as error:
+            delete_tree(self.saved_entry(workspace))
+            raise StaleSpare(str(error)) from error
+
+    def _read_tree(self, workspace: Workspace, git: Git, *trees: str) -> None:
+        """Unlike `reset --hard`, this locks only the worktree's own index."""
+        if workspace.sparse:
+            info = self.saved_entry(workspace) / "info"
+            info.mkdir(exist_ok=True)
+            layout.write_line(info / "sparse-checkout", _sparse_patterns(workspace.sparse))
+        sparse = str(bool(workspace.sparse)).lower()
+        config = {"core.sparseCheckout": sparse, "core.sparseCheckoutCone": sparse}
+        config |= {"index.sparse": "false"}
+        if "checkout.workers" not in self.git.config:
+            config["checkout.workers"] = "0"  # one for each core
+
+        def watch(stderr: bytes) -> None:
+            if counts := re.findall(rb"\((\d+)/(\d+)\)", stderr[-200:]):
+                self.context.progress(Progress("checking out", *map(int, counts[-1])))
+
+        git(
+            "read-tree",
+            "-u",
+            "-v",
+            *trees,
+            config=config,
+            env={"GIT_PROGRESS_DELAY": "0"},
+            watch=watch,
+        )
 
 
 def _attributes_differ(git: Git, one: str, other: str) -> bool:
@@ -78,55 +175,14 @@ def _attributes_differ(git: Git, one: str, other: str) -> bool:
     return changed.status != 0 or bool(names & {".gitattributes", ".lfsconfig"})
 
 
-def _read_tree(repository: Repository, workspace: Workspace, git: Git, *trees: str) -> None:
-    """Unlike `reset --hard`, this takes no lock but the worktree's own index's."""
-    if workspace.sparse:
-        info = repository.parked(workspace) / "info"
-        info.mkdir(exist_ok=True)
-        layout.write_line(info / "sparse-checkout", _cone(workspace.sparse))
-    sparse = str(bool(workspace.sparse)).lower()
-    config = {"core.sparseCheckout": sparse, "core.sparseCheckoutCone": sparse}
-    config |= {"index.sparse": "false"}
-    if "checkout.workers" not in repository.git.config:
-        config["checkout.workers"] = "0"  # one for each core
-
-    def watch(stderr: bytes) -> None:
-        if counts := re.findall(rb"\((\d+)/(\d+)\)", stderr[-200:]):
-            repository.context.progress(Progress("checking out", *map(int, counts[-1])))
-
-    git(
-        "read-tree", "-u", "-v", *trees, config=config, env={"GIT_PROGRESS_DELAY": "0"}, watch=watch
-    )
-
-
-def _cone(folders: Sequence[str]) -> str:
+def _sparse_patterns(folders: Sequence[str]) -> str:
     """The patterns that `git sparse-checkout set` would write."""
-    escaped = (PurePosixPath(re.sub(r"[\\*?\[]", r"\\\g<0>", folder)) for folder in folders)
-    given = set(escaped)
-    whole = {path for path in given if given.isdisjoint(path.parents)}
-    parents = {parent for path in whole for parent in path.parents[:-1]}
-    shallow = (f"/{parent}/\n!/{parent}/*/" for parent in sorted(parents))
-    return "\n".join(["/*", "!/*/", *shallow, *(f"/{path}/" for path in sorted(whole))])
+    cone = Cone.of([re.sub(r"[\\*?\[]", r"\\\g<0>", folder) for folder in folders])
+    above = (f"/{folder}/\n!/{folder}/*/" for folder in cone.above if folder)
+    return "\n".join(["/*", "!/*/", *above, *(f"/{folder}/" for folder in cone.whole)])
 
 
-def _finish(repository: Repository, workspace: Workspace, staged: Git) -> None:
-    branches.make(repository, workspace, staged)
-    repository.register(workspace)
-    submodules.populate(repository.inside(workspace), workspace.source)
-
-
-def post_checkout(repository: Repository, workspace: Workspace) -> bool:
-    """Run the hook, if there is one, as `git worktree add` does. `git hook run` exports GIT_DIR."""
-    folder = repository.git.config.get("core.hookspath", repository.common / "hooks")
-    hook = workspace.source / os.path.expanduser(folder) / "post-checkout"
-    if not (hook.is_file() and os.access(hook, os.X_OK)):
-        return False
-    arguments = ["0" * len(workspace.base), workspace.base, "1"]
-    workpen.run(
-        ["sh", "-c", '"$0" "$@"', hook, *arguments],  # sh also runs a script without #!
-        cwd=workspace.path,
-        env=workspace.env,
-        label="the post-checkout hook",
-        theirs=True,
-    )
-    return True
+def _set_ceiling(workspace: Workspace) -> None:
+    """If the `.git` file is deleted, git in the workspace must not find the main checkout."""
+    ceilings = (str(workspace.path.parent), os.environ.get("GIT_CEILING_DIRECTORIES"))
+    workspace.env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, ceilings))

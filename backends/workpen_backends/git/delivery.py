@@ -7,76 +7,80 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workpen import Delivery, Refused, UsageError, Workspace
-from workpen_backends.git import branches, layout, submodules
-from workpen_backends.git import status as worktree
+from workpen import Delivery, Refused, Workspace
+from workpen_backends.git import layout, status, submodules
 from workpen_backends.git.gitpython import Plumbing
 from workpen_backends.git.history import only_in
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import Repository
+from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import Git, lines
 
 
-def diff(repository: Repository, workspace: Workspace, skip: Collection[str]) -> bytes:
-    with _scratch_index(repository, workspace) as git:
-        _add(git, workspace, _left_out(repository, workspace, skip))
-        options = ("--cached", "--patch", "--binary", "--find-renames")
-        return git("diff-index", *options, branches.since(workspace)).stdout
+class Deliver(GitRepository):
+    def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
+        with self._scratch_index(workspace) as git:
+            _add(git, workspace, self._left_out(workspace, skip))
+            options = ("--cached", "--patch", "--binary", "--find-renames")
+            return git("diff-index", *options, workspace.fork).stdout
 
+    def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
+        remote = Remote(self)
+        name = remote.push_target()
+        tip = self.commit_all(workspace, skip, message)
+        remote.push(name, tip, str(workspace.branch))
+        return Delivery(f"pushed {workspace.branch} to {name}")
 
-def publish(
-    repository: Repository, workspace: Workspace, skip: Collection[str], message: str | None
-) -> Delivery:
-    remote = Remote(repository)
-    if remote.name is None:
-        raise UsageError("there is no remote to publish to; add one with: git remote add")
-    tip = commit_all(repository, workspace, skip, message)
-    return Delivery(f"pushed {workspace.branch} to {remote.push(tip, str(workspace.branch))}")
+    def commit_all(
+        self,
+        workspace: Workspace,
+        skip: Collection[str],
+        message: str | None,
+        try_out: Callable[[str], object] = lambda commit: None,
+    ) -> str:
+        """Return a commit of all the work. If `try_out` refuses a trial commit, nothing changes."""
+        git, left_out = self.inside(workspace), self._left_out(workspace, skip)
+        with self._scratch_index(workspace) as scratch:
+            _add(scratch, workspace, left_out)
+            tree = scratch("write-tree").text
+        _require_shared_submodules(git, workspace, tree)
+        if tree != git("rev-parse", "HEAD^{tree}").text:
+            if not message:
+                raise Refused(
+                    f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE"
+                )
+            try_out(git("commit-tree", tree, "-p", "HEAD", "-m", "trial").text)
+            _add(git, workspace, left_out)
+            git("commit", "--quiet", "--file=-", input=os.fsencode(message))
+        return git("rev-parse", "--verify", "HEAD").text
 
+    def _left_out(self, workspace: Workspace, skip: Collection[str]) -> list[str]:
+        """`skip`, nested repositories, and files that nobody has changed but `git add` would."""
+        git = self.inside(workspace)
+        found = status.changes(git)
+        # `git add` fails if even an excluded path is an ignored one.
+        seen = [path for code, path in found if code != "!!"]
+        return [
+            *(path for path in seen if path in skip or path.endswith("/")),
+            *status.falsely_modified(git, found),
+        ]
 
-def commit_all(
-    repository: Repository,
-    workspace: Workspace,
-    skip: Collection[str],
-    message: str | None,
-    vet: Callable[[str], object] = lambda commit: None,
-) -> str:
-    """Return a commit of all the work. `vet` sees a trial first, so a refusal changes nothing."""
-    git, left_out = repository.inside(workspace), _left_out(repository, workspace, skip)
-    with _scratch_index(repository, workspace) as scratch:
-        _add(scratch, workspace, left_out)
-        tree = scratch("write-tree").text
-    _require_shared_submodules(git, workspace, tree)
-    if tree != git("rev-parse", "HEAD^{tree}").text:
-        if not message:
-            raise Refused(f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE")
-        vet(git("commit-tree", tree, "-p", "HEAD", "-m", "trial").text)
-        _add(git, workspace, left_out)
-        git("commit", "--quiet", "--file=-", input=os.fsencode(message))
-    return git("rev-parse", "--verify", "HEAD").text
+    @contextmanager
+    def _scratch_index(self, workspace: Workspace) -> Iterator[Plumbing]:
+        entry = self.entry(workspace)
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(shutil.copy2(entry / "index", scratch))
+            yield Plumbing(self, workspace.path, entry, index)
 
 
 def _require_shared_submodules(git: Git, workspace: Workspace, tree: str) -> None:
     """A pointer to a commit that only this workspace has would break every other checkout."""
-    raw = git("diff-tree", "-r", "-z", "--no-renames", branches.since(workspace), tree).fields
+    raw = git("diff-tree", "-r", "-z", "--no-renames", workspace.fork, tree).fields
     for facts, path in zip(raw[::2], raw[1::2], strict=True):
         _, mode, _, commit, _ = facts.split()
         if mode == "160000" and (git_dir := layout.git_dir(workspace.path / path)):
             inner = Git(workspace.path / path, git_dir)
             if only_in(inner, [commit], submodules.inherited(inner), ["--remotes"]):
                 raise Refused(f"{path} is at a commit that exists only there; push it first")
-
-
-def _left_out(repository: Repository, workspace: Workspace, skip: Collection[str]) -> list[str]:
-    """`skip`, nested repositories, and files that nobody has changed but `git add` would."""
-    git = repository.inside(workspace)
-    found = worktree.changes(git)
-    # `git add` fails if even an excluded path is an ignored one.
-    seen = [path for code, path in found if code != "!!"]
-    return [
-        *(path for path in seen if path in skip or path.endswith("/")),
-        *worktree.falsely_modified(git, found),
-    ]
 
 
 def _add(git: Git | Plumbing, workspace: Workspace, left_out: Collection[str]) -> None:
@@ -88,11 +92,3 @@ def _add(git: Git | Plumbing, workspace: Workspace, left_out: Collection[str]) -
             # Only with this does git look at files that have appeared outside the sparse rules.
             config={"core.sparseCheckout": "true"} if workspace.sparse else None,
         )
-
-
-@contextmanager
-def _scratch_index(repository: Repository, workspace: Workspace) -> Iterator[Plumbing]:
-    entry = repository.entry(workspace)
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(shutil.copy2(entry / "index", scratch))
-        yield Plumbing(repository, workspace.path, entry, index)

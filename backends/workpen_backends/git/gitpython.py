@@ -1,12 +1,10 @@
-"""GitPython, for diff, merge and publish. It is slow to import, so nothing else loads this."""
+"""GitPython, for diff, merge and publish. It is slow to import, so it is loaded on first use."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import git as gitpython
-import workpen
-from workpen import Result
-from workpen_backends.git.repository import Repository
+from workpen import Result, failure, redact, traced
+from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import ENVIRONMENT, SETTINGS, flags
 
 
@@ -16,10 +14,12 @@ class Plumbing:
     What can run a hook, sign or reach a server goes through `Git`, which allows no prompt.
     """
 
-    def __init__(self, repository: Repository, folder: Path, git_dir: Path, index: Path) -> None:
-        self._git = gitpython.Git(folder)
+    def __init__(self, repository: GitRepository, folder: Path, git_dir: Path, index: Path) -> None:
+        import git
+
+        self._git = git.Git(folder)
         self._prefix = ["git", "-C", str(folder)]
-        # GitPython cannot unset what we inherited from a git hook, so each is pinned.
+        # GitPython cannot unset the variables that we inherit in a git hook, so we set each.
         self._env = {name: value or "0" for name, value in ENVIRONMENT.items()} | {
             "GIT_DIR": str(git_dir),
             "GIT_COMMON_DIR": str(repository.common),
@@ -31,15 +31,16 @@ class Plumbing:
     def __call__(
         self, *args: str, ok: Collection[int] = (0,), config: Mapping[str, str] | None = None
     ) -> Result:
-        status, stdout, stderr = self._git.execute(
-            [*self._prefix, *flags({**SETTINGS, **(config or {})}), *args],
-            env=self._env,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-        )
-        result = Result(status, stdout, workpen.redact(stderr))
+        with traced(["git", *args]):
+            status, stdout, stderr = self._git.execute(
+                [*self._prefix, *flags({**SETTINGS, **(config or {})}), *args],
+                env=self._env,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        result = Result(status, stdout, redact(stderr))
         if status not in ok:
-            raise workpen.failure(f"git {args[0]}", result)
+            raise failure(f"git {args[0]}", result)
         return result

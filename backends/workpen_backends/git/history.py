@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from workpen import Work, Workspace
-from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import Repository
+from workpen_backends.git.remote import FRESH, Remote
+from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git, lines
 
 _OWN_REFS = ("refs/worktree", "refs/bisect", "refs/rewritten")
@@ -16,7 +16,7 @@ _PASSIVE = re.compile(r"^(checkout|reset|clone|workpen):|^(merge|pull).*: Fast-f
 _SQUASH_CANDIDATES = 30
 
 
-class Trail:
+class Reflog:
     """Where one checkout's HEAD is and has been."""
 
     def __init__(self, git: Git) -> None:
@@ -31,7 +31,7 @@ class Trail:
         return any(_MADE.match(why) for _, why in self.moves)
 
     @property
-    def only_looked(self) -> bool:
+    def is_untouched_clone(self) -> bool:
         """Whether this is a clone in which nothing was ever done but to check commits out."""
         reasons = [why for _, why in self.moves]
         return (
@@ -42,7 +42,7 @@ class Trail:
 
     @property
     def tips(self) -> list[str]:
-        """HEAD, and the commits made here that it walked away from, unless they were rewritten."""
+        """HEAD, and the commits made here that HEAD has since left, unless they were rewritten."""
         made = {commit for commit, why in self.moves if not _PASSIVE.search(why)}
         left: dict[str, None] = {}
         for step, (after, why) in enumerate(self.moves[1:]):
@@ -56,35 +56,38 @@ class Trail:
 
 
 class History:
-    def __init__(self, repository: Repository, workspace: Workspace) -> None:
+    def __init__(self, repository: GitRepository, workspace: Workspace) -> None:
         self._repository = repository
         self._workspace = workspace
         self._git = repository.git
 
-    def at_stake(self, tips: Collection[str]) -> list[Work]:
+    def at_risk(self, tips: Collection[str]) -> list[Work]:
         """The commits that would go with the workspace and its branch."""
         if not self._only_here(tips):
             return []
-        risky = [tip for tip in set(tips) if self._only_here([tip]) and not self._in_content(tip)]
+        risky = [
+            tip for tip in set(tips) if self._only_here([tip]) and not self._has_content_landed(tip)
+        ]
         return [Work("commit", line) for line in self._only_here(risky)]
 
     def has_landed(self, tips: Collection[str]) -> bool:
         return all(
             any(self._git.is_ancestor(tip, target) for target in self._targets)
-            or self._in_content(tip)
+            or self._has_content_landed(tip)
             for tip in set(tips)
         )
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
         workspace = self._workspace
         # The user's own commit, or the remote's, is not ours even after they have rewritten it.
-        held = [workspace.base] if workspace.data.get("borrowed") else []
+        is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
+        held = [workspace.base] if is_shared else []
         if set(tips) <= set(held):
             return []
-        stays = workspace.keep_branch or workspace.data.get("foreign_branch")
-        holders = ["--branches"] if stays else [f"--exclude={workspace.branch}", "--branches"]
+        own = [] if workspace.branch_state.stays else [f"--exclude={workspace.branch}"]
+        holders = [*own, "--branches", "--tags", "--remotes", f"--glob={FRESH}*"]
         held += filter(None, [self._main_head])
-        return only_in(self._git, tips, held, [*holders, "--tags", "--remotes"])
+        return only_in(self._git, tips, held, holders)
 
     @cached_property
     def _main_head(self) -> str | None:
@@ -99,10 +102,10 @@ class History:
         names = [ref.removeprefix(f"refs/remotes/{remote.name}/") for ref in tracking]
         local = {f"refs/heads/{name}" for name in (*names, "main", "master")}
         local.discard(f"refs/heads/{self._workspace.branch}")
-        found = [self._main_head, *self._git.commits(*tracking, *local)]
+        found = [self._main_head, *self._git.commits(*tracking, FRESH, *local)]
         return list(dict.fromkeys(filter(None, found)))
 
-    def _in_content(self, tip: str) -> bool:
+    def _has_content_landed(self, tip: str) -> bool:
         return any(self._was_squashed(tip, target) for target in self._targets)
 
     def _was_squashed(self, tip: str, target: str) -> bool:
@@ -110,7 +113,7 @@ class History:
         git = self._git
         fork = git("merge-base", tip, target, ok=(0, 1)).text
         if not fork or git("diff-tree", "--quiet", fork, tip, ok=(0, 1)).status == 0:
-            return False  # commits that cancel out hold their content in their history alone
+            return False  # commits that cancel each other out have content that no merge shows
         conflicts = self._merge_changes(tip, target)
         if not conflicts:
             return conflicts is None

@@ -7,37 +7,39 @@ from pathlib import Path
 
 from workpen import Workspace, children
 from workpen_backends.git import layout
+from workpen_backends.git.repository import GitRepository
 
 _HEADER = ["# Written by workpen, so that its workspaces stay out of `git status`.", "/.gitignore*"]
 
 
-def hide_workspace(workspace: Workspace, common: Path, hidden: bool) -> None:
-    """The ignore file is our own and names only our folders: the user's files stay in sight."""
-    root = workspace.path.parent
+def hide_workspace(repository: GitRepository, workspace: Workspace, hidden: bool = True) -> None:
+    """The ignore file is our own and names only our folders: the user's files stay visible."""
+    root, common = workspace.path.parent, repository.common
     if not root.is_relative_to(workspace.source) or not root.is_dir() or workspace.source == common:
         return
     file, line = root / ".gitignore", f"/{workspace.path.name}/"
-    present = _read(file)
-    if not os.path.lexists(file):  # `git clean -x` deletes it
-        ours = (folder for folder in children(root) if layout.is_workspace(folder))
-        present = [*_HEADER, *(f"/{folder.name}/" for folder in ours)]
-    elif file.is_symlink() or present[:2] != _HEADER:  # the user's, perhaps tracked
-        file = _exclude_file(common)
+    with repository.context.lock("ignore"):
         present = _read(file)
-        line = _pattern(workspace.path.relative_to(workspace.source).as_posix()) + "/"
-    wanted = [other for other in present if other != line] + [line] * hidden
-    layout.write_line(file, "\n".join(wanted), workspace.id)
-    if wanted == _HEADER:
-        file.unlink()
+        if not os.path.lexists(file):  # `git clean -x` deletes it
+            ours = (folder for folder in children(root) if layout.is_workspace(folder))
+            present = [*_HEADER, *(f"/{folder.name}/" for folder in ours)]
+        elif file.is_symlink() or present[:2] != _HEADER:  # the user's, perhaps tracked
+            file = _exclude_file(common)
+            present = _read(file)
+            line = _pattern(workspace.path.relative_to(workspace.source).as_posix()) + "/"
+        wanted = [other for other in present if other != line] + [line] * hidden
+        layout.write_line(file, "\n".join(wanted), workspace.id)
+        if wanted == _HEADER:
+            file.unlink()
 
 
-def hide_links(workspace: Workspace, common: Path, paths: Sequence[str]) -> None:
+def hide_links(repository: GitRepository, workspace: Workspace, paths: Sequence[str]) -> None:
     """`node_modules/` does not match a link, and git has no ignore file for just one worktree."""
-    file = _exclude_file(common)
-    present = _read(file)
-    if absent := [line for line in map(_pattern, paths) if line not in present]:
-        note = "# Linked into workspaces by workpen"
-        layout.write_line(file, "\n".join([*present, note, *absent]), workspace.id)
+    file, note = _exclude_file(repository.common), "# Linked into workspaces by workpen"
+    with repository.context.lock("ignore"):
+        present = _read(file)
+        if absent := [line for line in map(_pattern, paths) if line not in present]:
+            layout.write_line(file, "\n".join([*present, note, *absent]), workspace.id)
 
 
 def _exclude_file(common: Path) -> Path:

@@ -5,45 +5,51 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workpen import Workspace
-from workpen_backends.git.repository import Repository
+from workpen_backends.git import ignore
+from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import Git, lines
 
 
-def ignored_entries(repository: Repository) -> list[str]:
-    if repository.git.enabled("core.bare"):
-        return []
-    command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return repository.git(*command).fields
+class Includes(GitRepository):
+    def ignored_entries(self) -> list[str]:
+        if self.git.enabled("core.bare"):
+            return []
+        command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return self.git(*command).fields
 
+    def matching(self, patterns: str, paths: Sequence[str]) -> list[str]:
+        """Ask an empty repository, in which `patterns` are the only rules."""
+        if not paths:
+            return []
+        with tempfile.TemporaryDirectory() as scratch:
+            git_dir, tree = Path(scratch, "git"), Path(scratch, "tree")
+            for folder in (tree, git_dir / "objects", git_dir / "refs"):
+                folder.mkdir(parents=True)
+            (git_dir / "HEAD").write_text("ref: refs/heads/main\n")
+            (git_dir / "patterns").write_text(patterns, "utf-8")
+            # git tells a folder from a file by looking, and would let `a/*` match the name `a/`.
+            for path in paths:
+                if path.endswith("/"):
+                    (tree / path).mkdir(parents=True, exist_ok=True)
+            config = {
+                "core.excludesFile": str(git_dir / "patterns"),
+                "core.ignoreCase": str(self.git.enabled("core.ignorecase")),
+            }
+            found = set(_ignored(Git(tree, git_dir), [path.rstrip("/") for path in paths], config))
+        return [path for path in paths if path.rstrip("/") in found]
 
-def matching(repository: Repository, patterns: str, paths: Sequence[str]) -> list[str]:
-    """Ask an empty repository, in which `patterns` are the only rules."""
-    if not paths:
-        return []
-    with tempfile.TemporaryDirectory() as scratch:
-        git_dir, tree = Path(scratch, "git"), Path(scratch, "tree")
-        for folder in (tree, git_dir / "objects", git_dir / "refs"):
-            folder.mkdir(parents=True)
-        (git_dir / "HEAD").write_text("ref: refs/heads/main\n")
-        (git_dir / "patterns").write_text(patterns, "utf-8")
-        # git tells a folder from a file by looking, and would let `a/*` match the name `a/`.
-        for path in paths:
-            if path.endswith("/"):
-                (tree / path).mkdir(parents=True, exist_ok=True)
-        config = {
-            "core.excludesFile": str(git_dir / "patterns"),
-            "core.ignoreCase": str(repository.git.enabled("core.ignorecase")),
-        }
-        found = set(_ignored(Git(tree, git_dir), [path.rstrip("/") for path in paths], config))
-    return [path for path in paths if path.rstrip("/") in found]
+    def ignored_in(self, workspace: Workspace, paths: Sequence[str]) -> list[str]:
+        git = self.inside(workspace)
+        if workspace.sparse:  # elsewhere a tracked file shows by being there
+            tracked = set(git("ls-files", "-z").fields)
+            paths = [path for path in paths if path not in tracked]
+        return _ignored(git, paths, {}) if paths else []
 
-
-def ignored_in(repository: Repository, workspace: Workspace, paths: Sequence[str]) -> list[str]:
-    git = repository.inside(workspace)
-    if workspace.sparse:  # elsewhere a tracked file shows by being there
-        tracked = set(git("ls-files", "-z").fields)
-        paths = [path for path in paths if path not in tracked]
-    return _ignored(git, paths, {}) if paths else []
+    def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        """Only for folders that the main checkout ignores anyway, so its status stays as it is."""
+        seen = sorted(set(paths) - set(self.ignored_in(workspace, paths)))
+        if seen and not self.git.enabled("core.bare"):
+            ignore.hide_links(self, workspace, _ignored(self.git, seen, {}))
 
 
 def _ignored(git: Git, paths: Sequence[str], config: dict[str, str]) -> list[str]:
@@ -56,10 +62,3 @@ def _ignored(git: Git, paths: Sequence[str], config: dict[str, str]) -> list[str
         ok=(0, 1),
     )
     return [path.removeprefix("./") for path in found.fields]
-
-
-def ignore_links(repository: Repository, workspace: Workspace, paths: Sequence[str]) -> None:
-    """Only for folders that the main checkout ignores anyway, so its status stays as it is."""
-    seen = sorted(set(paths) - set(ignored_in(repository, workspace, paths)))
-    if seen and not repository.git.enabled("core.bare"):
-        repository.hide_links(workspace, _ignored(repository.git, seen, {}))

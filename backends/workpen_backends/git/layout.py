@@ -7,6 +7,8 @@ from pathlib import Path
 from workpen import WorkpenError, Workspace
 from workpen_backends.git.runner import Git
 
+ENTRY_PREFIX = "workpen-"
+
 
 def git_dir(folder: Path) -> Path | None:
     """The git directory of a checkout or a bare repository that begins exactly at `folder`."""
@@ -60,15 +62,11 @@ def _is_copied_workspace(folder: Path, entry: Path) -> bool:
 
 def is_workspace(folder: Path) -> bool:
     link = read_link(folder)
-    return link is not None and link.name.startswith("workpen-")
-
-
-def entry_name(workspace: Workspace) -> str:
-    return f"workpen-{workspace.id}"
+    return link is not None and link.name.startswith(ENTRY_PREFIX)
 
 
 def link(workspace: Workspace, entry: Path, registered: Path) -> None:
-    """Point the folder at `registered`, and `entry`, which is or will be that, at the folder."""
+    """Link the folder and its entry, which is now at `entry` and will be at `registered`."""
     write_line(entry / "gitdir", workspace.path / ".git")
     if workspace.path.is_dir() and read_link(workspace.path) != registered:
         write_line(workspace.path / ".git", f"gitdir: {registered}", workspace.id)
@@ -77,7 +75,7 @@ def link(workspace: Workspace, entry: Path, registered: Path) -> None:
 def write_line(path: Path, line: str | Path, tag: str = "tmp") -> None:
     """Atomic, for callers that hold a lock; a retry clears the temporary file of a crash.
 
-    In a checkout, which may have any file or link, `tag` must make the temporary name our own.
+    A checkout may hold a file or link of any name, so there `tag` must be the workspace's id.
     """
     temporary = path.with_name(f"{path.name}.{tag}")
     temporary.write_bytes(os.fsencode(line) + b"\n")

@@ -2,47 +2,46 @@
 
 import os
 from collections.abc import Collection
-from pathlib import Path
 
-from workpen import Conflict, Delivery, Refused, UsageError, Workspace, overlapping
-from workpen_backends.git import delivery, layout
-from workpen_backends.git import status as worktree
-from workpen_backends.git import work as inspection
+from workpen import Conflict, Delivery, Refused, UsageError, Workspace, ancestors, overlapping
+from workpen_backends.git import layout, status, work
+from workpen_backends.git.delivery import Deliver
 from workpen_backends.git.gitpython import Plumbing
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import Repository
+from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import lines
 
 
-def merge(
-    repository: Repository,
-    workspace: Workspace,
-    skip: Collection[str],
-    message: str | None,
-    squash: bool,
-) -> Delivery:
-    main = _Main(repository)
-    tip = delivery.commit_all(repository, workspace, skip, message, vet=main.fitting_tree)
-    tree = main.fitting_tree(tip)
-    if repository.git.is_ancestor(tip, main.head) or (squash and tree == main.tree_of(main.head)):
-        return Delivery(f"{workspace.name} has nothing to merge")
-    if squash:
-        result = main.squashed(workspace, tip, tree, message)
-    else:
-        result = main.joined(tip, f"Merge branch '{workspace.branch}'")
-    # The only step that writes to the user's checkout. It refuses before it overwrites anything.
-    repository.git(
-        *("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"),
-        *("--no-squash", "--no-verify-signatures", result),
-        finish=True,
-    )
-    return Delivery(f"merged {workspace.name} as {result[:12]}")
+class Merge(Deliver):
+    def merge(
+        self,
+        workspace: Workspace,
+        skip: Collection[str],
+        message: str | None,
+        squash: bool,
+    ) -> Delivery:
+        main = _MainCheckout(self)
+        tip = self.commit_all(workspace, skip, message, try_out=main.merged_beside_edits)
+        tree = main.merged_beside_edits(tip)
+        if self.git.is_ancestor(tip, main.head) or (squash and tree == main.tree_of(main.head)):
+            return Delivery(f"{workspace.name} has nothing to merge")
+        if squash:
+            result = main.squashed(workspace, tip, tree, message)
+        else:
+            result = main.joined(tip, f"Merge branch '{workspace.branch}'")
+        # The only step that writes to the user's checkout. It never overwrites an edit.
+        self.git(
+            *("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"),
+            *("--no-squash", "--no-verify-signatures", result),
+            finish=True,
+        )
+        return Delivery(f"merged {workspace.name} as {result[:12]}")
 
 
-class _Main:
+class _MainCheckout:
     """Commits for the main checkout, made without touching it."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: GitRepository) -> None:
         self._repository, self._git = repository, repository.git
         self._root = repository.context.source
         git_dir = layout.git_dir(self._root)
@@ -50,7 +49,7 @@ class _Main:
             raise UsageError(
                 "a bare repository has no checkout to merge into; use: workpen publish"
             )
-        if busy := inspection.operations(git_dir):
+        if busy := work.operations(git_dir):
             raise Refused(f"the main checkout is in the middle of {busy[0].subject}; finish that")
         self._plumbing = Plumbing(repository, self._root, git_dir, git_dir / "index")
         self.head = self._plumbing("rev-parse", "--verify", "HEAD").text
@@ -67,8 +66,7 @@ class _Main:
 
     def squashed(self, workspace: Workspace, tip: str, tree: str, message: str | None) -> str:
         """Other people's commits that `fresh` brought along are merged, and keep their identity."""
-        remote = self._git.commits(*Remote(self._repository).default_refs())
-        upstream = next(filter(None, remote), self.head)
+        upstream = Remote(self._repository).last_known_tip() or self.head
         theirs = self._plumbing("merge-base", tip, upstream, ok=(0, 1)).text or self.head
         onto = self.joined(theirs, "Merge the remote's default branch")
         if tree == self.tree_of(onto):
@@ -76,15 +74,15 @@ class _Main:
         subjects = self._plumbing("log", "--reverse", "--format=* %s", f"{onto}..{tip}").text
         return self._commit(tree, [onto], message or f"Squash {workspace.name}\n\n{subjects}")
 
-    def fitting_tree(self, tip: str) -> str:
+    def merged_beside_edits(self, tip: str) -> str:
         """The result of merging `tip`, if it can be checked out beside the user's edits."""
         tree = self._merged_tree(tip)
         options = ("-r", "-z", "--name-status", "--no-renames")
         listing = self._plumbing("diff-tree", *options, self.head, tree).fields
         touched = dict(zip(listing[1::2], listing[::2], strict=True))
-        folders = {parent.as_posix() for path in touched for parent in Path(path).parents}
-        edited = [path for _, path in worktree.changes(self._git) if path[-1] != "/"]
-        overlap = overlapping([*edited, *worktree.hidden_edits(self._git)], touched)
+        folders = {folder for path in touched for folder in ancestors(path)}
+        edited = [path for _, path in status.changes(self._git) if path[-1] != "/"]
+        overlap = overlapping([*edited, *status.hidden_edits(self._git)], touched)
         added = (path for path, how in touched.items() if how == "A" and path not in folders)
         overlap |= {path for path in added if os.path.lexists(self._root / path)}
         if overlap:

@@ -9,35 +9,40 @@ from workpen import (
     STALL,
     CommandFailed,
     Result,
-    TimedOut,
-    Unreachable,
+    ServerErrors,
     UsageError,
     WorkpenError,
     read_json,
     write_json,
 )
-from workpen_backends.git import refs
-from workpen_backends.git.repository import Repository
+from workpen_backends.git.repository import GitRepository
 
 log = logging.getLogger("workpen")
+
+FRESH = "refs/workpen/fresh"
+"""Where we fetch to. Moving a remote-tracking ref would fail a `git fetch` that the user runs."""
 
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
     *("--no-auto-maintenance", "--no-prune", "--refmap="),
 )
-_DENIED = re.compile(
-    r"Authentication failed|could not read (Username|Password)|Permission denied \(|error: 40[13]"
+_ERRORS = ServerErrors(
+    unreachable=r"Could ?n.t (resolve|connect)|(Failed|unable) to (connect|look up)|ssh: connect to"
+    r"|Connection (refused|reset|closed)|timed out|Empty reply|(Recv|Send) failure|error: 50[234]"
+    r"|early EOF|hung up unexpectedly|unexpected disconnect|transfer closed|curl (18|5[256]|92)",
+    denied=r"Authentication failed|could not read (Username|Password)|Permission denied \("
+    r"|error: 40[13]",
+    login_advice="Check your credentials, or do without the remote: --base head",
 )
 # A worktree that somebody adds or removes at that moment can fail our fetch.
 _RACED = re.compile(r"worktrees/|bad object|did not send all necessary objects")
 
 
 class Remote:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: GitRepository) -> None:
         self._context = repository.context
-        self._git = repository.git
+        self._git, self._common = repository.git, repository.common
         self._memory = repository.context.state / "default-branch.json"
-        self._fetched: str | None = None
 
     @cached_property
     def _urls(self) -> dict[str, str]:
@@ -63,18 +68,16 @@ class Remote:
         """The tip of the default branch, or None where there is none to be had."""
         if self.name is None:
             return None
-        self._context.refresh(self._fetch_default)
-        if self._fetched:
-            return self._fetched
-        tip = next(filter(None, self._git.commits(*self.default_refs())), None)
-        memory = self._recall()
-        if (
-            memory and tip == memory["tracked"] != memory["tip"]
-        ):  # its ref was left to another fetch
-            tip = self._git.commit(memory["tip"]) or tip
+        tip = self._context.refresh(self._fetch_default, self.name) or self.last_known_tip()
         if tip is None:
             log.warning("%s has no known default branch; starting from head", self.name)
         return tip
+
+    def last_known_tip(self) -> str | None:
+        """The tip that we fetched, unless the user's own fetch has brought one since."""
+        fresh, *tracking = self._git.commits(FRESH, *self.default_refs())
+        tracked = next(filter(None, tracking), "")
+        return (fresh if tracked == self._recall().get("outdated") else None) or tracked or None
 
     def default_branch(self, remote: str) -> tuple[str, str] | None:
         """Ask the remote: its HEAD may have changed since the clone. Gives the name and the tip."""
@@ -82,19 +85,21 @@ class Remote:
         match = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD\n([0-9a-f]+)\tHEAD$", answer)
         return (match[1], match[2]) if match else None
 
-    def _fetch_default(self) -> None:
+    def _fetch_default(self) -> str | None:
         assert self.name
         if not (default := self.default_branch(self.name)):
-            return
+            return None
         branch, tip = default
-        ref = f"refs/remotes/{self.name}/{branch}"
-        tracked = self._git.commit(ref)
-        if tracked != tip:
-            self._call(*_FETCH, "--", self.name, f"refs/heads/{branch}")
-            refs.advance(self._context.source, ref, tip, tracked)
-        self._fetched = tip
-        if (memory := {"branch": branch, "tip": tip, "tracked": tracked}) != self._recall():
+        fresh, tracked = self._git.commits(FRESH, f"refs/remotes/{self.name}/{branch}")
+        if tip not in (fresh, tracked):
+            # Only we write this ref, under the fetch lock, so its lock file is a killed git's.
+            (self._common / f"{FRESH}.lock").unlink(missing_ok=True)
+            self._call(*_FETCH, "--", self.name, f"+refs/heads/{branch}:{FRESH}")
+            tip = self._git.commit(FRESH) or tip
+        memory = {"branch": branch, "outdated": None if tip == tracked else tracked or ""}
+        if memory != self._recall():
             write_json(self._memory, {self.name: memory})
+        return tip
 
     def _recall(self) -> dict[str, str]:
         return dict(read_json(self._memory, {}).get(self.name, {}))
@@ -126,11 +131,13 @@ class Remote:
             raise UsageError(f"no remote is {match[2]}; add it with: git remote add")
         return self.name
 
-    def push(self, commit: str, branch: str) -> str:
-        """Push one branch, never by force. Return the remote's name."""
-        remote = self._git.config.get("remote.pushdefault") or self.name
-        if remote is None:
+    def push_target(self) -> str:
+        if self.name is None:
             raise UsageError("there is no remote to publish to; add one with: git remote add")
+        return self._git.config.get("remote.pushdefault") or self.name
+
+    def push(self, remote: str, commit: str, branch: str) -> None:
+        """Push one branch, never by force."""
         default = self.default_branch(remote)
         if default and default[0] == branch:
             raise UsageError(f"{branch} is the default branch of {remote}, so it is not published")
@@ -141,25 +148,20 @@ class Remote:
         )
         # A single-branch or bare clone would not note by itself that the remote has it now.
         self._git("update-ref", f"refs/remotes/{remote}/{branch}", commit)
-        return remote
 
     def _call(self, *args: str, config: dict[str, str] | None = None) -> Result:
         stall = None if args[0] == "push" else STALL  # a pre-push hook may work in silence
-        pauses = [0.1, 0.3, 1.0, 2.0]
-        while True:
-            try:
-                return self._git(*args, stall=stall, config=config)
-            except TimedOut as error:
-                raise Unreachable(str(error)) from error
-            except CommandFailed as error:
-                if _DENIED.search(error.stderr):
-                    raise WorkpenError(
-                        f"{error}\nMend your credentials, or do without the remote: --base head"
-                    ) from error
-                if args[0] == "push" or "No space left" in error.stderr:
-                    raise
-                if not _RACED.search(error.stderr):
-                    raise Unreachable(str(error)) from error
-                if not pauses:
-                    raise
-            time.sleep(pauses.pop(0))
+        # A remote on a disk that is not mounted cannot be reached either.
+        folders = (re.escape(url.removeprefix("file://")) for url in self._urls.values())
+        outage = f"{_ERRORS.unreachable}|'({'|'.join(folders)})' does not appear to be"
+        # What a pre-push hook prints, or a full disk causes, says nothing about the server.
+        outage = "(?!)" if args[0] == "push" else rf"(?s)\A(?!.*No space left).*({outage})"
+        with _ERRORS._replace(unreachable=outage).explained():
+            for pause in (0.1, 0.3, 1.0, 2.0) if args[0] == "fetch" else ():
+                try:
+                    return self._git(*args, stall=stall, config=config)
+                except CommandFailed as error:
+                    if not _RACED.search(error.stderr):
+                        raise
+                time.sleep(pause)
+            return self._git(*args, stall=stall, config=config)

@@ -1,27 +1,41 @@
 """The main repository, and each workspace's entry in its list of worktrees.
 
 `git worktree add` writes an entry file by file, and every git command in the repository fails on
-a half-written one. We build the entry aside and rename it into place, and out again.
+a half-written one. So we write the entry elsewhere, and rename it into place and out again.
 """
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TypedDict, cast
 
-from workpen import Context, Workspace
-from workpen_backends.git import ignore as hiding
-from workpen_backends.git import layout
+from workpen import Workspace
+from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
 
 LOCK_PREFIX = "workpen: "
 
 
-class Repository:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.git = Git(context.source)
+class Stored(TypedDict, total=False):
+    entry: str
+    """The name of the workspace's folder in `.git/worktrees`."""
+    base_is_shared: bool
+    """The base is the user's commit or the remote's, and so never the workspace's work."""
+    upstream: dict[str, str]
+    """The branch's settings, as they were at the removal."""
+
+
+def stored(workspace: Workspace) -> Stored:
+    return cast(Stored, workspace.data)
+
+
+class GitRepository(GitBackend):
+    """What all the backend's jobs have in common."""
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.context.source)
 
     @cached_property
     def common(self) -> Path:
@@ -29,11 +43,11 @@ class Repository:
 
     def entry(self, workspace: Workspace) -> Path:
         """The workspace's own git directory while it is registered."""
-        return self.common / "worktrees" / layout.entry_name(workspace)
+        return self.common / "worktrees" / stored(workspace)["entry"]
 
     @staticmethod
-    def parked(workspace: Workspace) -> Path:
-        """The same directory before it is registered, and in the trash."""
+    def saved_entry(workspace: Workspace) -> Path:
+        """The same directory while it is in our store: before that, and in the trash."""
         return workspace.home / "git"
 
     def inside(self, workspace: Workspace) -> Git:
@@ -43,23 +57,23 @@ class Repository:
         """For what needs the workspace's HEAD or index, and must work without its folder."""
         return Git(self.entry(workspace), self.entry(workspace))
 
-    def detached_from(self, tree: Path, index: Path) -> Git:
+    def unregistered(self, tree: Path, index: Path) -> Git:
         """For a spare or a trashed workspace, which has an index but is not registered."""
         return Git(tree, self.common, index)
 
-    def stage(self, workspace: Workspace) -> Git:
+    def write_entry(self, workspace: Workspace) -> Git:
         """Write an entry that git accepts but does not list."""
-        entry = self.parked(workspace)
+        entry = self.saved_entry(workspace)
         entry.mkdir()
         layout.write_line(entry / "commondir", self.common)
-        layout.write_line(entry / "HEAD", f"ref: refs/heads/{workspace.branch or 'spare'}")
-        staged = Git(entry, entry)
+        ref = f"refs/heads/{workspace.branch or 'spare'}"
+        layout.write_line(entry / "HEAD", f"ref: {ref}")
         if self.git.config.get("extensions.refstorage") == "reftable":
             (entry / "reftable").mkdir()
             (entry / "refs").mkdir()
             layout.write_line(entry / "refs" / "heads", "this repository uses the reftable format")
             layout.write_line(entry / "HEAD", "ref: refs/heads/.invalid")
-            staged("symbolic-ref", "HEAD", f"refs/heads/{workspace.branch or 'spare'}")
+            Git(entry, entry)("symbolic-ref", "HEAD", ref)
         if self.git.enabled("extensions.worktreeconfig"):
             self._copy_own_config(entry, sparse=bool(workspace.sparse))
         # Filters like git-crypt look for their keys in each worktree's own git directory.
@@ -77,26 +91,30 @@ class Repository:
             self.git("config", "--file", ours, "--replace-all", f"core.{key}", str(value).lower())
 
     def register(self, workspace: Workspace) -> None:
-        parked, entry = self.parked(workspace), self.entry(workspace)
-        layout.write_line(parked / "commondir", "../..")
-        layout.link(workspace, parked, entry)
-        while parked.exists():
+        saved, entry = self.saved_entry(workspace), self.entry(workspace)
+        layout.write_line(saved / "commondir", "../..")
+        layout.link(workspace, saved, entry)
+        while saved.exists():
             entry.parent.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # git removes that folder whenever it is empty
-                parked.rename(entry)
+                saved.rename(entry)
 
     def unregister(self, workspace: Workspace) -> None:
         if self.entry(workspace).exists():
             with self.context.lock():
-                self.entry(workspace).rename(self.parked(workspace))
+                self.entry(workspace).rename(self.saved_entry(workspace))
 
-    def hide(self, workspace: Workspace, hidden: bool = True) -> None:
-        with self.context.lock("ignore"):
-            hiding.hide_workspace(workspace, self.common, hidden)
+    def recognises(self, workspace: Workspace) -> bool:
+        link = layout.read_link(workspace.path)
+        return link is not None and link.name == stored(workspace)["entry"]
 
-    def hide_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        with self.context.lock("ignore"):
-            hiding.hide_links(workspace, self.common, paths)
+    def branch_settings(self, name: str | None) -> dict[str, str]:
+        """What `git push -u` and the like have configured for a branch."""
+        section = f"branch.{name}"
+        return {k: v for k, v in self.git.config.items() if k.rpartition(".")[0] == section}
+
+    def mark_held(self, workspace: Workspace, held: bool) -> None:
+        self.set_lock(workspace, "in use" if held else None)
 
     def lock_reason(self, workspace: Workspace) -> str | None:
         with suppress(FileNotFoundError):

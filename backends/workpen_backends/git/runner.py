@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import workpen
-from workpen import Result
+from workpen import Result, run
 
 ENVIRONMENT = {
     "GCM_INTERACTIVE": "never",
@@ -67,7 +66,8 @@ class Git:
             variables["GIT_INDEX_FILE"] = str(self.index)
             settings["core.splitIndex"] = "false"  # or a part of it would stay behind
         argv += flags(settings)
-        return workpen.run([*argv, *args], env=variables, label=f"git {args[0]}", **options)
+        label, shown = f"git {args[0]}", ["git", *args]
+        return run([*argv, *args], env=variables, label=label, shown=shown, **options)
 
     @cached_property
     def config(self) -> dict[str, str]:

@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from workpen import Status, Work, Workspace, children, in_parallel
-from workpen_backends.git import branches, layout, submodules
-from workpen_backends.git import status as worktree
-from workpen_backends.git.history import History, Trail, only_in
-from workpen_backends.git.repository import LOCK_PREFIX, Repository
+from workpen_backends.git import layout, status, submodules
+from workpen_backends.git.history import History, Reflog, only_in
+from workpen_backends.git.repository import LOCK_PREFIX, GitRepository
 from workpen_backends.git.runner import Git
 
 OPERATIONS = {
@@ -23,28 +22,41 @@ OPERATIONS = {
 }
 
 
-def inspect(repository: Repository, workspace: Workspace) -> Status:
-    entry, present = repository.entry(workspace), workspace.path.is_dir()
-    if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
-        return Status.unknown("the folder has lost its link to the repository (its .git file)")
-    if not present and (moved := moved_to(entry)):
-        return Status.unknown(f"the folder was moved to {moved}")
+class Inspect(GitRepository):
+    def inspect(self, workspace: Workspace) -> Status:
+        entry, present = self.entry(workspace), workspace.path.is_dir()
+        if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
+            return Status.unknown("the folder has lost its link to the repository (its .git file)")
+        if not present and (moved := moved_to(entry)):
+            return Status.unknown(f"the folder was moved to {moved}")
 
-    parts: list[Callable[[], Status]] = [partial(_history, repository, workspace)]
-    if present:
-        git = repository.inside(workspace)
-        parts += [partial(_as_status, check, git) for check in _FILE_CHECKS]
-    found = in_parallel(lambda part: part(), parts)
-    work = [item for status in found for item in status.work]
-    work += operations(entry)
-    for module in submodules.absorbed(entry):
-        work += _nested_history(
-            Git(module, module), module.relative_to(entry / "modules").as_posix()
-        )
-    reason = repository.lock_reason(workspace)
-    if reason is not None and not reason.startswith(LOCK_PREFIX):
-        work.append(Work("lock", f"git worktree lock {reason}".strip()))
-    return Status(list(dict.fromkeys(work)), landed=found[0].landed)
+        parts: list[Callable[[], Status]] = [partial(self._history, workspace)]
+        if present:
+            git = self.inside(workspace)
+            parts += [partial(_as_status, check, git) for check in _FILE_CHECKS]
+        found = in_parallel(lambda part: part(), parts)
+        work = [item for status in found for item in status.work]
+        work += operations(entry)
+        for module in submodules.absorbed(entry):
+            work += _nested_history(
+                Git(module, module), module.relative_to(entry / "modules").as_posix()
+            )
+        reason = self.lock_reason(workspace)
+        if reason is not None and not reason.startswith(LOCK_PREFIX):
+            work.append(Work("lock", f"git worktree lock {reason}".strip()))
+        return Status(list(dict.fromkeys(work)), landed=found[0].landed)
+
+    def _history(self, workspace: Workspace) -> Status:
+        history = History(self, workspace)
+        branch = list(filter(None, [self.git.commit(f"refs/heads/{workspace.branch}")]))
+        if not self.entry(workspace).is_dir():
+            return Status(history.at_risk(branch))
+        reflog = Reflog(self.refs_of(workspace))
+        work = history.at_risk([*branch, *reflog.tips])
+        made = (reflog.committed or workspace.fork != workspace.base) and reflog.head
+        is_new = reflog.head != workspace.fork
+        landed = made and is_new and not work and history.has_landed([*branch, *reflog.tips[:1]])
+        return Status(work, landed=bool(landed))
 
 
 def moved_to(entry: Path) -> Path | None:
@@ -62,26 +74,13 @@ def operations(git_dir: Path) -> list[Work]:
     ]
 
 
-def _history(repository: Repository, workspace: Workspace) -> Status:
-    history = History(repository, workspace)
-    branch = list(filter(None, [repository.git.commit(branches.ref(workspace))]))
-    if not repository.entry(workspace).is_dir():
-        return Status(history.at_stake(branch))
-    trail = Trail(repository.refs_of(workspace))
-    work = history.at_stake([*branch, *trail.tips])
-    made = (trail.committed or workspace.data.get("since")) and trail.head
-    is_new = trail.head != branches.since(workspace)
-    landed = made and is_new and not work and history.has_landed([*branch, *trail.tips[:1]])
-    return Status(work, landed=bool(landed))
-
-
 def _as_status(check: Callable[[Git], Iterator[Work]], git: Git) -> Status:
     return Status(list(check(git)))
 
 
 def _visible(git: Git) -> Iterator[Work]:
-    found = worktree.changes(git)
-    untouched = worktree.falsely_modified(git, found)
+    found = status.changes(git)
+    untouched = status.falsely_modified(git, found)
     for code, path in found:
         if code == "??":
             yield Work("untracked", path.rstrip("/"))
@@ -98,7 +97,7 @@ def _visible(git: Git) -> Iterator[Work]:
 
 
 def _flagged(git: Git) -> Iterator[Work]:
-    return (Work("changed", path) for path in worktree.hidden_edits(git))
+    return (Work("changed", path) for path in status.hidden_edits(git))
 
 
 def _inner_repositories(git: Git) -> Iterator[Work]:
@@ -131,15 +130,17 @@ def _nested(parent: Path, path: str) -> Iterator[Work]:
 
 
 def _nested_history(git: Git, where: str) -> Iterator[Work]:
-    """Its refs go with the workspace, so only its remotes, or its origin, hold anything."""
+    """Its refs go with the workspace, so a commit is safe only if a remote has it."""
     assert git.git_dir
-    trail, holders = Trail(git), ["--remotes"]
+    reflog, holders = Reflog(git), ["--remotes"]
     if (git.git_dir / "commondir").exists():  # a worktree: its refs are another repository's
-        tips, holders = trail.tips, ["--branches", "--tags", "--remotes"]
-    elif trail.only_looked:  # a clone's release tag or pinned commit may be on no remote branch
+        tips, holders = reflog.tips, ["--branches", "--tags", "--remotes"]
+    elif (
+        reflog.is_untouched_clone
+    ):  # a clone's release tag or pinned commit may be on no remote branch
         tips = list(filter(None, git.commits("refs/stash")))
     else:
         refs = git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash")
-        tips = [*refs.text.split(), *trail.tips]
+        tips = [*refs.text.split(), *reflog.tips]
     for line in only_in(git, tips, submodules.inherited(git), holders):
         yield Work("commit", f"{line} (in {where})")

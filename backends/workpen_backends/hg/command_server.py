@@ -15,15 +15,15 @@ from pathlib import Path
 
 import hglib
 
-from workpen import DEADLINE, CommandFailed, Result, TimedOut, checkpoint, redact, spawn, stop
+from workpen import CommandFailed, Result, Watchdog, redact, spawn, stop
 
 
 class Server:
     def __init__(self, argv: Sequence[str], cwd: Path, env: dict[str, str | None]) -> None:
-        # A file, for nobody reads it while a command runs, and a full pipe would block hg.
-        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        # A file, because nobody reads it while a command runs, and a full pipe would block hg.
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = spawn(
-            [*argv, "serve", "--cmdserver", "pipe"], cwd=cwd, env=env, stderr=self._complaints
+            [*argv, "serve", "--cmdserver", "pipe"], cwd=cwd, env=env, stderr=self._stderr
         )
         self._client = hglib.client.hgclient(None, None, None, connect=False)
         self._client.server = self._process
@@ -37,21 +37,14 @@ class Server:
         talk = threading.Thread(target=self._talk, args=(args, stdout, stderr, status), daemon=True)
         talk.start()
         try:
-            started = heard = time.monotonic()
-            seen = 0
+            watchdog = Watchdog(label, stall)
             while talk.is_alive():
                 talk.join(0.1)
-                checkpoint()
-                now = time.monotonic()
-                if len(stdout) + len(stderr) > seen or not self._greeted:
-                    seen, heard = len(stdout) + len(stderr), now
-                if stall is not None and now - heard > stall:
-                    raise TimedOut(f"{label} made no progress for {stall:g} s")
-                if now - started > DEADLINE:
-                    raise TimedOut(f"{label} did not finish within {DEADLINE:g} s")
+                # The time that hg takes to start is not a stall.
+                watchdog.check(len(stdout) + len(stderr) if self._greeted else time.monotonic())
             if not status:
-                self._complaints.seek(0)
-                said = _text([*stderr, self._complaints.read()])
+                self._stderr.seek(0)
+                said = _text([*stderr, self._stderr.read()])
                 raise CommandFailed(f"hg ended in the middle of {label}: {said.strip()}", said)
         except BaseException:
             stop(self._process)
@@ -64,7 +57,7 @@ class Server:
     ) -> None:
         with suppress(Exception):  # whatever broke the conversation, `run` finds no status
             if not self._greeted:
-                self._client._readhello()
+                self._client._readhello()  # noqa: SLF001
                 self._greeted = True
             no_answer = dict.fromkeys((b"I", b"L"), lambda _size: b"")
             output = {b"o": stdout.append, b"e": stderr.append}
@@ -72,7 +65,7 @@ class Server:
 
     def close(self) -> None:
         """The server ends when its input does."""
-        for stream in (self._process.stdin, self._process.stdout, self._complaints):
+        for stream in (self._process.stdin, self._process.stdout, self._stderr):
             if stream:
                 with suppress(OSError):
                     stream.close()

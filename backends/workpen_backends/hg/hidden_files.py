@@ -12,8 +12,8 @@ from workpen_backends.hg.runner import Hg, literal
 _FOLDERS = ".hg/workpen-folders"
 
 
-class Survey(NamedTuple):
-    """A checkout's contents, short of ignored folders and other repositories."""
+class Scan(NamedTuple):
+    """A checkout's contents. Ignored folders and other repositories are not entered."""
 
     files: list[str]
     repositories: list[str]
@@ -21,18 +21,18 @@ class Survey(NamedTuple):
 
 
 def note_folders(root: Path) -> None:
-    """List a new checkout's folders, so that `survey` need not ask whether they are ignored."""
+    """List a new checkout's folders, so that `scan` need not ask whether they are ignored."""
     entries = walk(root, lambda folder: os.path.basename(folder) != ".hg")
     folders = (path for path, entry in entries if entry.is_dir(follow_symlinks=False))
     layout.write(root / _FOLDERS, "\0".join(folders))
 
 
-def survey(hg: Hg) -> Survey:
-    found = Survey([], [], [])
-    familiar = set(layout.read(hg.root / _FOLDERS).split("\0"))
+def scan(hg: Hg) -> Scan:
+    found = Scan([], [], [])
+    known = set(layout.read(hg.root / _FOLDERS).split("\0"))
     pending = [""]
     while pending:
-        strange: list[str] = []
+        new: list[str] = []
         while pending:
             folder = pending.pop()
             prefix = f"{folder}/" if folder else ""
@@ -43,10 +43,10 @@ def survey(hg: Hg) -> Survey:
                 continue
             found.files.extend(prefix + name for name, is_dir in entries.items() if not is_dir)
             for path in (prefix + name for name, is_dir in entries.items() if is_dir):
-                (pending if path in familiar else strange).append(path)
-        skipped = ignored(hg, strange)
+                (pending if path in known else new).append(path)
+        skipped = ignored(hg, new)
         found.ignored_folders.extend(skipped)
-        pending = [folder for folder in strange if folder not in skipped]
+        pending = [folder for folder in new if folder not in skipped]
     return found
 
 

@@ -1,11 +1,8 @@
 """The default remote: where its main line stands, and pushing a bookmark to it."""
 
-import re
-from collections.abc import Callable
-
-from workpen import STALL, CommandFailed, Result, TimedOut, Unreachable, failure, redact
+from workpen import STALL, CommandFailed, ServerErrors, failure, redact
 from workpen_backends.hg import layout, shares
-from workpen_backends.hg.repository import Repository
+from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes
 
 _PROGRESS = {
@@ -15,17 +12,18 @@ _PROGRESS = {
     "progress.refresh": "1",
 }
 
-_DENIED = re.compile(r"authorization (failed|required)|HTTP Error 40[13]|Permission denied \(")
-_DISTRUSTED = re.compile(r"certificate|Host key verification", re.IGNORECASE)
-_OFFLINE = re.compile(
-    r"abort: error: |Connection (refused|reset|closed)|timed out|Broken pipe|HTTP Error 50[234]"
-    r"|stream ended unexpectedly|HTTP request error|no suitable response|closed connection"
-    r"|bad HTTP status line|IncompleteRead"
+_ERRORS = ServerErrors(
+    # hg words a certificate or host key that it does not trust like a failure to connect.
+    unreachable=r"(?s)\A(?!.*(?i:certificate|host key verification)).*(abort: error: |timed out"
+    r"|Connection (refused|reset|closed)|Broken pipe|HTTP Error 50[234]|stream ended unexpectedly"
+    r"|HTTP request error|no suitable response|closed connection|bad HTTP status|IncompleteRead)",
+    denied=r"authorization (failed|required)|HTTP Error 40[13]|Permission denied \(",
+    login_advice="The remote wants a valid user name and password: see `hg help config.auth`",
 )
 
 
 class Remote:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: HgRepository) -> None:
         self._repository = repository
         self._hg = repository.hg
 
@@ -39,8 +37,8 @@ class Remote:
         if not self._hg.config.get("paths.default"):
             return None
         repository = self._repository
-        repository.context.refresh(lambda: repository.note_tip(self._fetch()))
-        if tip := self._hg.node(nodes([repository.known_tip])):
+        tip = repository.context.refresh(self._fetch) or repository.context.last_known_tip
+        if tip := self._hg.node(nodes([tip])):
             return tip
         ours = {name: [node] for name, node in repository.owner.bookmarks().items()}
         public = f"public() and branch('re:^default$') - {repository.agents_commits(ours)}"
@@ -67,21 +65,19 @@ class Remote:
         """The node that the remote knows by this name, followed by that node's bookmarks."""
         args = ("identify", f"--rev={name}", "--template", r"{node}\0{bookmarks % '{bookmark}\0'}")
         try:
-            return _talk(
-                "hg identify", lambda: self._hg(*args, location, ok=None, stall=STALL)
-            ).fields
+            with _ERRORS.explained():
+                return self._hg(*args, location, stall=STALL).fields
         except CommandFailed as error:
             if "unknown revision" in error.stderr:
                 return None
             raise
 
     def _pull(self, *args: str) -> tuple[set[str], dict[str, set[str]]]:
-        """Return the remote's default heads and bookmarks. A scratch share spares the user's."""
+        """Return the remote's default heads and bookmarks. The user's bookmarks stay put."""
         config = _PROGRESS | self._hg.hooks_off("changegroup", "incoming", "post-pull")
         with shares.scratch(self._repository, "pull") as share:
-            _talk(
-                "hg pull", lambda: share.alone("pull", *args, config=config, ok=None, stall=STALL)
-            )
+            with _ERRORS.explained():
+                share.alone("pull", *args, config=config, stall=STALL)
             heads = layout.seen_on_remote(share.root, "branches").get("default", set())
             return heads, layout.seen_on_remote(share.root, "bookmarks")
 
@@ -94,26 +90,12 @@ class Remote:
         layout.write(share.root / ".hg/bookmarks", f"{tip} {bookmark}\n")
         config = _PROGRESS | {"extensions.share": "!"}
         args = ("push", f"--bookmark={bookmark}")
-        _talk("hg push", lambda: share.alone(*args, config=config, ok=None, stall=STALL))
+        with _ERRORS.explained():
+            result = share.alone(*args, config=config, ok=None, stall=STALL)
+            if "push creates new remote branches" in result.stderr:
+                advice = "To create it, run there: hg phase --draft . && hg push --new-branch -r ."
+                raise CommandFailed(f"{failure('hg push', result)}\n{advice}", result.stderr)
+            # With no commit to send, `hg push` exits with 1 even though it has moved the bookmark.
+            if result.status and not (result.status == 1 and "no changes found" in result.stderr):
+                raise failure("hg push", result)
         return redact(str(self.push_location))
-
-
-def _talk(label: str, command: Callable[[], Result]) -> Result:
-    """Tell a server that is away from one that says no."""
-    try:
-        result = command()
-    except TimedOut as error:
-        raise Unreachable(f"the remote does not answer: {error}") from error
-    # With no commit to send, `hg push` exits with 1 even though it has moved the bookmark.
-    if result.status == 0 or (result.status == 1 and "no changes found" in result.stderr):
-        return result
-    failed = failure(label, result)
-    if _DENIED.search(result.stderr):
-        advice = "The remote wants a valid user name and password: see `hg help config.auth`"
-        raise CommandFailed(f"{failed}\n{advice}", result.stderr)
-    if "push creates new remote branches" in result.stderr:
-        advice = "To create it, run there: hg phase --draft . && hg push --new-branch --rev ."
-        raise CommandFailed(f"{failed}\n{advice}", result.stderr)
-    if _OFFLINE.search(result.stderr) and not _DISTRUSTED.search(result.stderr):
-        raise Unreachable(f"the remote cannot be reached: {failed}")
-    raise failed

@@ -3,24 +3,47 @@
 import time
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
+from typing import TypedDict, cast
 
-from workpen import Context, checkpoint, failure, read_json, write_json
-from workpen_backends.hg import layout
+from workpen import Workspace, checkpoint, failure, read_json
+from workpen_backends.hg import MercurialBackend, layout
 from workpen_backends.hg.runner import Hg, Runner, nodes
 
-_PATIENCE = 600.0
+PUBLISHED = "published.json"
+
+_LOCK_TIMEOUT = 600.0
 """How long hg itself waits for a lock."""
 
 
-class Repository:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.hg = Hg(Runner(), context.source)
+class Stored(TypedDict, total=False):
+    pushed: dict[str, list[str]]
+    """The remote's bookmarks and branches, as the workspace last saw them."""
+    squashed: dict[str, str]
+    """Each tip that `merge --squash` has merged, with the commit that it made."""
+    bundled: list[str]
+    """The heads in the trash's bundle."""
+
+
+def stored(workspace: Workspace) -> Stored:
+    return cast(Stored, workspace.data)
+
+
+class HgRepository(MercurialBackend):
+    """What all the backend's jobs have in common."""
+
+    @cached_property
+    def hg(self) -> Hg:
+        return Hg(Runner(), self.context.source)
+
+    def close(self) -> None:
+        self.hg.runner.close()
+
+    def recognises(self, workspace: Workspace) -> bool:
+        return layout.is_marked(workspace)
 
     @cached_property
     def owner(self) -> Hg:
-        """Where shares keep their bookmarks. The main checkout may be a mere share itself."""
+        """Where shares keep their bookmarks. The main checkout may itself be a share."""
         root = layout.store_owner(self.context.source)
         return self.hg if root == self.context.source else self.hg.at(root)
 
@@ -29,7 +52,7 @@ class Repository:
 
         A commit in a share takes those locks in the opposite order, so waiting could deadlock.
         """
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _LOCK_TIMEOUT
         while True:
             result = (hg or self.owner)("bookmarks", *args, config={"ui.timeout": "2"}, ok=None)
             if result.status == 0:
@@ -41,28 +64,11 @@ class Repository:
 
     @property
     def forks(self) -> dict[str, str]:
-        """The bookmarks that are ours, each with the commit at which it left the main line."""
-        return dict(read_json(self._file("forks"), {}))
-
-    def note_fork(self, bookmark: str, fork: str | None) -> None:
-        """The caller holds the repository's lock."""
-        others = {name: node for name, node in self.forks.items() if name != bookmark}
-        write_json(self._file("forks"), others | ({bookmark: fork} if fork else {}))
-
-    @property
-    def known_tip(self) -> str | None:
-        """Where the remote's main line stood when we last asked."""
-        tip: str | None = read_json(self._file("tip"), None)
-        return tip
-
-    def note_tip(self, tip: str | None) -> None:
-        write_json(self._file("tip"), tip)
+        """Our bookmarks, also those that now exist only on the remote; see `Context.forks`."""
+        return dict(read_json(self.context.state / PUBLISHED, {})) | self.context.forks
 
     def agents_commits(self, bookmarks: Mapping[str, Iterable[str]]) -> str:
         """A revision set for the main checkout: what only our bookmarks among these lead to."""
         forks = self.forks
         tips = nodes(node for name in forks for node in bookmarks.get(name, ()))
-        return f"only({tips}, {nodes({*forks.values(), self.known_tip})} + parents())"
-
-    def _file(self, name: str) -> Path:
-        return self.context.state / f"{name}.json"
+        return f"only({tips}, {nodes({*forks.values(), self.context.last_known_tip})} + parents())"

@@ -5,9 +5,9 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from workpen import Result, failure, run
+from workpen import Result, failure, run, traced
 
 if TYPE_CHECKING:
     from workpen_backends.hg.command_server import Server
@@ -46,7 +46,7 @@ class Runner:
         if self._server is None:
             from workpen_backends.hg.command_server import Server
 
-            # Outside every repository, so that one's settings do not colour another's commands.
+            # Outside every repository, so that one's settings do not affect another's commands.
             self._server = Server(["hg", *_flags(_SETTINGS)], Path(os.sep), _ENVIRONMENT)
         try:
             return self._server.run(args, label, stall)
@@ -61,7 +61,7 @@ class Runner:
 
 
 class Hg:
-    """One checkout. Should its `.hg` go, commands fail: they never find an outer repository."""
+    """One checkout. If its `.hg` is gone, commands fail, and never use an outer repository."""
 
     def __init__(self, runner: Runner, root: Path) -> None:
         self.runner = runner
@@ -78,22 +78,16 @@ class Hg:
         stall: float | None = None,
     ) -> Result:
         label = f"hg {args[0]}"
-        result = self.runner.run(self._arguments(args, config), label, stall)
+        with traced(["hg", *args]):
+            result = self.runner.run(self._arguments(args, config), label, stall)
         if ok is not None and result.status not in ok:
             raise failure(label, result)
         return result
 
-    def alone(
-        self,
-        *args: str,
-        config: Config | None = None,
-        ok: Collection[int] | None = (0,),
-        stall: float | None = None,
-        finish: bool = False,
-    ) -> Result:
+    def alone(self, *args: str, config: Config | None = None, **options: Any) -> Result:
         """In a process of its own, with only the extensions that this checkout asks for."""
         argv = ["hg", *self._arguments(args, config)]
-        return run(argv, env=_ENVIRONMENT, ok=ok, stall=stall, finish=finish, label=f"hg {args[0]}")
+        return run(argv, env=_ENVIRONMENT, label=f"hg {args[0]}", shown=["hg", *args], **options)
 
     def _arguments(self, args: tuple[str, ...], config: Config | None) -> list[str]:
         # Given a path, -R would read `#` and `$` in it as syntax.

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from workpen import delete_tree
+from workpen import ancestors, delete_tree
 from workpen_backends.hg import layout
-from workpen_backends.hg.repository import Repository
+from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Config, Hg
 
 _INHERITED = "workpen.rc"
@@ -25,7 +25,7 @@ def make(origin: Hg, path: Path, *, bookmarks: bool = False) -> Hg:
 
 
 def configure(origin: Hg, path: Path, *, secret: bool) -> None:
-    """Write our settings to a file of their own, so that doing it again spares the agent's."""
+    """Write our settings to a file of their own, so that the agent's are never overwritten."""
     lines = ["# Written by workpen. Settings of your own go in hgrc."]
     hgrc = origin.root / ".hg/hgrc"
     inherits = "share-safe" in layout.requirements(path) and layout.store_owner(path) == origin.root
@@ -34,9 +34,9 @@ def configure(origin: Hg, path: Path, *, secret: bool) -> None:
 
     settings = {
         "extensions.share": "",  # without it, bookmarks would stay inside and go with the folder
-        "extensions.journal": "",  # shows the commits that the checkout has walked away from
+        "extensions.journal": "",  # records the commits that the checkout has been on
         "experimental.remotenames": "true",  # shows the drafts that were pushed
-        **_anchored(origin),
+        **_absolute_paths(origin),
     }
     if secret:
         settings["phases.new-commit"] = "secret"
@@ -48,8 +48,8 @@ def configure(origin: Hg, path: Path, *, secret: bool) -> None:
     layout.write(path / ".hg" / _INHERITED, "\n".join(lines) + "\n")
 
 
-def _anchored(origin: Hg) -> dict[str, str]:
-    """The settings with relative paths, which would mean something else in a share."""
+def _absolute_paths(origin: Hg) -> dict[str, str]:
+    """The settings with relative paths, made absolute, so that they hold in a share."""
     config = origin.config
     settings = {
         name: str(origin.root / value)
@@ -83,12 +83,6 @@ def narrow(path: Path, patterns: Sequence[str]) -> None:
     layout.write(path / ".hg/requires", "\n".join([*requirements, ""]))
 
 
-def cone(folders: Sequence[str]) -> list[str]:
-    """These folders whole, and the files that lie directly in the folders above them."""
-    above = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
-    return [*(f"rootfilesin:{path}" for path in sorted(above)), *(f"path:{f}" for f in folders)]
-
-
 def update(origin: Hg, share: Hg, node: str, config: Config | None = None) -> None:
     """Check out `node`, taking subrepositories from `origin` where it has them."""
     _share_subrepositories(origin, share, node)
@@ -96,7 +90,7 @@ def update(origin: Hg, share: Hg, node: str, config: Config | None = None) -> No
 
 
 def _share_subrepositories(origin: Hg, share: Hg, node: str) -> None:
-    """Left to itself hg downloads them, or with a local remote, commits straight into that."""
+    """Otherwise hg downloads them, or if the remote is local, commits straight into it."""
     substate = share("cat", "--rev", node, "path:.hgsubstate", ok=None).text
     for path, revision in layout.parse_substate(substate).items():
         theirs, ours = origin.root / path, share.root / path
@@ -108,7 +102,7 @@ def _share_subrepositories(origin: Hg, share: Hg, node: str) -> None:
 
 
 @contextmanager
-def scratch_folder(repository: Repository, purpose: str) -> Iterator[Path]:
+def scratch_folder(repository: HgRepository, purpose: str) -> Iterator[Path]:
     """One for each purpose, so that the next use clears what a crash has left."""
     folder = repository.context.state / purpose
     with repository.context.lock(f"scratch-{purpose}"):
@@ -120,12 +114,12 @@ def scratch_folder(repository: Repository, purpose: str) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch(repository: Repository, purpose: str, files: Collection[str] = ()) -> Iterator[Hg]:
+def scratch(repository: HgRepository, purpose: str, files: Collection[str] = ()) -> Iterator[Hg]:
     """A throwaway share with bookmarks of its own, of which an update writes only `files`."""
     with scratch_folder(repository, purpose) as folder:
         share = make(repository.hg, folder)
         # A file where the other side has a folder must be there too, for the clash to show.
-        above = {str(parent) for path in files for parent in PurePosixPath(path).parents[:-1]}
+        above = {folder for path in files for folder in ancestors(path) if folder}
         patterns = [f"re:{re.escape(path)}(?:/|$)" for path in (".hgsub", *files)]
         narrow(folder, patterns + [f"re:{re.escape(path)}$" for path in above])
         configure(repository.hg, folder, secret=True)

@@ -3,18 +3,17 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from workpen import Refused, Workspace, copy_file, delete_tree, is_folder
-from workpen_backends.hg import layout, shares
-from workpen_backends.hg import work as inspection
-from workpen_backends.hg.repository import Repository
+from workpen import Refused, Workspace, ancestors, copy_file, delete_tree, is_folder
+from workpen_backends.hg import layout, shares, work
+from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, literal
 
 
 def paths(hg: Hg, skip: Collection[str]) -> list[str]:
     """Nested repositories are left out, since hg cannot track them."""
-    found = (work.subject for work in inspection.file_work(hg))
+    found = (work.subject for work in work.file_work(hg))
     return [path for path in found if path not in skip and not layout.is_checkout(hg.root / path)]
 
 
@@ -38,8 +37,8 @@ def commit(hg: Hg, pending: Collection[str], message: str) -> str:
 
 
 @contextmanager
-def replica(
-    repository: Repository, hg: Hg, pending: Collection[str], others: Collection[str]
+def scratch_copy(
+    repository: HgRepository, hg: Hg, pending: Collection[str], others: Collection[str]
 ) -> Iterator[Hg]:
     """A scratch share in the state that the workspace has just before `commit` commits."""
     with shares.scratch(repository, "replica", {*pending, *others}) as share:
@@ -51,7 +50,7 @@ def replica(
         for path in present:
             (share.root / path).parent.mkdir(parents=True, exist_ok=True)
             copy_file(hg.root / path, share.root / path)
-            os.utime(share.root / path, (0, 0), follow_symlinks=False)  # unlike what hg recorded
+            os.utime(share.root / path, (0, 0), follow_symlinks=False)  # so that hg compares it
         copies = hg("status", "--added", "--copies", "--template", r"{path}\0{source}\0").fields
         for path, source in zip(copies[::2], copies[1::2], strict=True):
             if source and path in present:
@@ -64,7 +63,7 @@ def replica(
 def _track(hg: Hg, paths: set[str]) -> None:
     """Schedule new files to be added, and missing ones to be removed."""
     # Told of a file whose folder has become a link, hg would look for it through the link.
-    outermost = [path for path in paths if paths.isdisjoint(map(str, PurePosixPath(path).parents))]
+    outermost = [path for path in paths if paths.isdisjoint(ancestors(path))]
     if outermost:
         hg("addremove", "--subrepos", "--similarity=100", *literal(outermost), ok=(0, 1))
 

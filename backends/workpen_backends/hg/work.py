@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workpen import Status, Work, Workspace, children
-from workpen_backends.hg import hidden_files as unlisted
-from workpen_backends.hg import history, layout
+from workpen_backends.hg import hidden_files, history, layout
 from workpen_backends.hg.history import History
-from workpen_backends.hg.repository import Repository
+from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes
 
 _OPERATIONS = {
@@ -27,26 +26,27 @@ _OPERATIONS = {
 _REWRITES = ("amend", "rebase", "histedit", "absorb", "fix", "uncommit", "unamend")
 
 
-def inspect(repository: Repository, workspace: Workspace) -> Status:
-    work: list[Work] = []
-    trail: set[str] = set()
-    if os.path.lexists(workspace.path):
-        if not layout.is_marked(workspace):
-            return Status.unknown(f"{workspace.path} has lost its .hg folder")
-        hg = repository.hg.at(workspace.path)
-        parents = hg.parents()
-        trail = {*parents, *history.visited(hg.root)}
-        work += file_work(hg)
-        work += operations(hg, parents)
-        work += _set_aside(hg.root)
-        work += _in_subrepositories(hg, workspace)
+class Inspect(HgRepository):
+    def inspect(self, workspace: Workspace) -> Status:
+        work: list[Work] = []
+        visited: set[str] = set()
+        if os.path.lexists(workspace.path):
+            if not layout.is_marked(workspace):
+                return Status.unknown(f"{workspace.path} has lost its .hg folder")
+            hg = self.hg.at(workspace.path)
+            parents = hg.parents()
+            visited = {*parents, *history.visited(hg.root)}
+            work += file_work(hg)
+            work += operations(hg, parents)
+            work += _in_private_folder(hg.root)
+            work += _in_subrepositories(hg, workspace)
 
-    bookmarks = repository.owner.bookmarks()
-    tips = trail | {bookmarks.get(str(workspace.branch), workspace.data["fork"])}
-    past = History(repository, workspace, bookmarks)
-    commits = past.at_stake(tips)
-    made = history.has_committed(workspace.path) or bool(workspace.data.get("picked_up"))
-    return Status(work + commits, landed=made and not commits and past.has_landed(tips))
+        bookmarks = self.owner.bookmarks()
+        tips = visited | {bookmarks.get(str(workspace.branch), workspace.fork)}
+        past = History(self, workspace, bookmarks)
+        commits = past.at_risk(tips)
+        made = history.has_committed(workspace.path) or workspace.branch_state.reused
+        return Status(work + commits, landed=made and not commits and past.has_landed(tips))
 
 
 def file_work(hg: Hg) -> list[Work]:
@@ -54,14 +54,14 @@ def file_work(hg: Hg) -> list[Work]:
     subrepositories = layout.subrepositories(hg.root)
     for prefix in ("", *(f"{path}/" for path in subrepositories)):
         inner = hg.at(hg.root / prefix)
-        found = unlisted.survey(inner)
-        hidden = (*found.repositories, *unlisted.beyond_sparse(inner, found.files))
+        found = hidden_files.scan(inner)
+        hidden = (*found.repositories, *hidden_files.beyond_sparse(inner, found.files))
         codes |= {prefix + path: "?" for path in hidden if prefix + path not in subrepositories}
     return [Work("untracked" if code == "?" else "changed", path) for path, code in codes.items()]
 
 
 def operations(hg: Hg, parents: list[str]) -> list[Work]:
-    """Read from the state files, for HGPLAIN keeps `hg status` silent about them."""
+    """Read from the state files, because `hg status` does not show them under HGPLAIN."""
     found = [what for name, what in _OPERATIONS.items() if (hg.root / ".hg" / name).exists()]
     if len(parents) > 1:
         found.append("a merge")
@@ -75,7 +75,7 @@ def unresolved(hg: Hg) -> list[str]:
     return [entry[1:] for entry in entries if entry[0] in "UP"]
 
 
-def _set_aside(root: Path) -> Iterator[Work]:
+def _in_private_folder(root: Path) -> Iterator[Work]:
     """What a share keeps in its own `.hg`, and not in the store."""
     private = root / ".hg"
     for name in sorted({file.stem for file in children(private / "shelved")}):
@@ -94,11 +94,11 @@ def _set_aside(root: Path) -> Iterator[Work]:
 
 
 def _in_subrepositories(hg: Hg, workspace: Workspace) -> Iterator[Work]:
-    """All but their files. A commit that the parent has recorded shares the parent's fate."""
+    """Their work, apart from files. A commit that the parent records counts as the parent's."""
     for path, recorded in layout.subrepositories(hg.root).items():
         inner, theirs = hg.at(hg.root / path), hg.at(workspace.source / path)
         parents = inner.parents()
-        found = [*operations(inner, parents), *_set_aside(inner.root)]
+        found = [*operations(inner, parents), *_in_private_folder(inner.root)]
         if tips := {*parents, *history.visited(inner.root)} - {recorded}:
             held = [recorded, *(theirs.parents() if layout.is_checkout(theirs.root) else ())]
             alone = f"only({nodes(tips)} - obsolete(), {nodes(held)}) - public()"

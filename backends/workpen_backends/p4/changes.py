@@ -1,13 +1,13 @@
-"""A workspace's work as a list of changes. The disk decides, however a file is opened."""
+"""A workspace's work as a list of changes. What is on disk counts, not how a file is opened."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from workpen import Work, Workspace, file_diff
+from workpen import Workspace
 from workpen_backends.p4 import filetypes
-from workpen_backends.p4 import work as inspection
-from workpen_backends.p4.client import Client, Open, Revision
-from workpen_backends.p4.work import Survey
+from workpen_backends.p4.client import Open, Revision
+from workpen_backends.p4.repository import stored
+from workpen_backends.p4.work import Scan
 
 
 class Change(NamedTuple):
@@ -27,15 +27,13 @@ class Change(NamedTuple):
         return self.how.action in ("delete", "move/delete")
 
 
-def collect(found: Survey, workspace: Workspace, skip: Collection[str]) -> list[Change]:
-    paths = found.paths - {workspace.data["config"], *skip}
+def collect(found: Scan, workspace: Workspace, skip: Collection[str]) -> list[Change]:
+    paths = found.paths - {stored(workspace)["config"], *skip}
     changes = (_change(found, workspace, path, paths) for path in sorted(paths))
     return [change for change in changes if change]
 
 
-def _change(
-    found: Survey, workspace: Workspace, path: str, paths: Collection[str]
-) -> Change | None:
+def _change(found: Scan, workspace: Workspace, path: str, paths: Collection[str]) -> Change | None:
     file, base = found.opened.get(path), _base(found, path)
     partner = _partner(found, path, paths)
     if path not in found.present:
@@ -43,7 +41,7 @@ def _change(
         return Change(path, how, base) if base else None
 
     stated = file or base
-    filetype = filetypes.fitted(stated.type, workspace.path / path) if stated else ""
+    filetype = filetypes.matching_disk(stated.type, workspace.path / path) if stated else ""
     if file and base and file.type != base.type:
         filetype = file.type  # chosen with `p4 reopen -t`, which leaves the file's mode alone
     if partner:
@@ -51,40 +49,17 @@ def _change(
     return Change(path, Open("edit" if base else "add", filetype), base)
 
 
-def _base(found: Survey, path: str) -> Revision | None:
+def _base(found: Scan, path: str) -> Revision | None:
     file, have = found.opened.get(path), found.have.get(path)
     if file is None:
         return have
     return None if file.is_new else Revision(file.depot_file, file.revision, (have or file).type)
 
 
-def _partner(found: Survey, path: str, paths: Collection[str]) -> str:
-    """The other end of the move that `path` is part of, if the disk bears the move out."""
+def _partner(found: Scan, path: str, paths: Collection[str]) -> str:
+    """The other end of the move that `path` is part of, if the files on disk have moved."""
     file = found.opened.get(path)
     if not file or file.partner not in paths:
         return ""
     source, target = (file.partner, path) if file.is_new else (path, file.partner)
     return file.partner if target in found.present and source not in found.present else ""
-
-
-def diff(client: Client, workspace: Workspace, skip: Collection[str]) -> bytes:
-    sections = []
-    for change in collect(inspection.survey(client, workspace), workspace, skip):
-        old = client.content(change.base) if change.base and not change.how.is_new else None
-        new = None if change.is_removal else filetypes.read(client.root / change.path)
-        sections.append(
-            file_diff(change.path, old.data if old else None, new.data if new else None)
-        )
-    return b"".join(sections)
-
-
-def delivered(
-    client: Client, workspace: Workspace, found: Survey, skip: Collection[str]
-) -> list[Work]:
-    """The work that a delivery of `found` covers, in the form that it has afterwards."""
-    paths = found.paths - set(skip)
-    return [
-        work
-        for work in inspection.inspect(client, workspace).work
-        if work.kind == "staged" or work.subject in paths
-    ]

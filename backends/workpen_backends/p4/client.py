@@ -119,7 +119,7 @@ class Client:
             path
             for path, revision in unopened.items()
             if revision.depot_file not in same
-            or filetypes.fitted(revision.type, self.root / path) != revision.type
+            or filetypes.matching_disk(revision.type, self.root / path) != revision.type
         }
 
     def content(self, revision: Revision) -> Content:

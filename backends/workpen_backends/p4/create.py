@@ -4,28 +4,26 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from itertools import count
-from pathlib import PurePosixPath
 
 from workpen import (
     CommandFailed,
+    Cone,
     ConfigError,
-    Context,
     Progress,
     UsageError,
     WorkpenError,
     Workspace,
     request_number,
 )
-from workpen_backends.p4 import errors as failures
-from workpen_backends.p4 import settings
-from workpen_backends.p4 import work as inspection
+from workpen_backends.p4 import errors, settings, work
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.errors import Rejected
+from workpen_backends.p4.repository import P4Repository, Stored, stored
 
 _BASES = "give fresh, head, a submitted changelist, a label or '#N' for a shelf"
 _NO_LABEL = re.compile(r"^$|^-|[@#*%,\s]|\.\.\.")
 
-# Writable files, for agents do not run `p4 edit`; a sync then checks before it overwrites one.
+# Files are writable, because agents do not run `p4 edit`. A sync never overwrites an edit.
 _OPTIONS = {
     "noallwrite": "allwrite",
     "clobber": "noclobber",
@@ -35,90 +33,97 @@ _OPTIONS = {
 }
 
 
-def resolve(main: Client, here: Client, base: str) -> str:
-    """A changelist's number, or a label. `here` is the client that the caller stands in."""
-    if (shelf := request_number(base)) is not None:
-        if not (base.startswith("#") and _status(main, str(shelf)) == "pending"):
-            raise UsageError(f"{base!r} is no pending changelist; {_BASES}")
-        if not main.shelved_files(str(shelf)):
-            raise UsageError(f"change {shelf} has no shelved files; run: p4 shelve -c {shelf}")
-        base = "fresh"
-    if base in ("fresh", "head"):
-        client, limit = (main, "") if base == "fresh" else (here, "#have")
-        latest = client.run("changes", "-m1", "-s", "submitted", client.everything + limit)
-        if not latest:
-            step = "sync" if limit else "submit"
-            raise UsageError(f"the client {client.name} has no files yet; first run: p4 {step}")
-        return str(latest[0]["change"])
-    name = base.removeprefix("@")
-    if re.fullmatch("[0-9]+", name):
-        exists = _status(main, name) == "submitted"
-    else:
-        exists = not _NO_LABEL.search(name) and bool(main.run("labels", "-e", name))
-    if exists:
-        return name
-    raise UsageError(f"{base!r} is no submitted changelist or label; {_BASES}")
+class Create(P4Repository):
+    @property
+    def _here(self) -> Client:
+        """The client that the operation was started in."""
+        inside = self.context.inside
+        return self.client(inside) if inside and inside.backend == "p4" else self.main
+
+    def resolve(self, base: str) -> str:
+        """A changelist's number, or a label."""
+        main = self.main
+        if (shelf := request_number(base)) is not None:
+            if not (base.startswith("#") and _status(main, str(shelf)) == "pending"):
+                raise UsageError(f"{base!r} is no pending changelist; {_BASES}")
+            if not main.shelved_files(str(shelf)):
+                raise UsageError(f"change {shelf} has no shelved files; run: p4 shelve -c {shelf}")
+            base = "fresh"
+        if base in ("fresh", "head"):
+            client, limit = (main, "") if base == "fresh" else (self._here, "#have")
+            latest = client.run("changes", "-m1", "-s", "submitted", client.everything + limit)
+            if not latest:
+                step = "sync" if limit else "submit"
+                raise UsageError(f"the client {client.name} has no files yet; first run: p4 {step}")
+            return str(latest[0]["change"])
+        name = base.removeprefix("@")
+        if re.fullmatch("[0-9]+", name):
+            exists = _status(main, name) == "submitted"
+        else:
+            exists = not _NO_LABEL.search(name) and bool(main.run("labels", "-e", name))
+        if exists:
+            return name
+        raise UsageError(f"{base!r} is no submitted changelist or label; {_BASES}")
+
+    def plan(self, workspace: Workspace, reuse: bool) -> None:
+        main = self.main
+        if workspace.path.is_relative_to(main.root):
+            raise ConfigError(
+                f"{workspace.path.parent} is inside the root of your client {main.name}, where"
+                f" `p4 clean` would delete workspaces; set `root` to a folder outside {main.root}"
+            )
+        name = settings.CLIENT_PREFIX + workspace.id
+        port, user = main.connection.port, main.connection.user
+        config = settings.config_name() or settings.DEFAULT_CONFIG
+        workspace.branch = None
+        # A have list can mix revisions, which no changelist's number expresses.
+        revision = self._here.name if workspace.requested == "head" else workspace.base
+        workspace.data |= Stored(
+            client=name, port=port, user=user, config=config, main=main.name, revision=revision
+        )
+        workspace.env |= _identity(workspace) | {
+            "P4CONFIG": config,
+            "PWD": str(workspace.path),  # p4 looks for its P4CONFIG file from here
+            settings.MAIN_CLIENT: main.name,
+        }
+
+    def create(self, workspace: Workspace) -> None:
+        context, client = self.context, self.client(workspace)
+        workspace.path.mkdir()
+        _make_client(self.main, client, workspace)
+        revision = stored(workspace)["revision"]
+        files = [f"{pattern}@{revision}" for pattern in _selection(client, workspace.sparse)]
+        done = count(1)
+        _sync(
+            client,
+            files,
+            context.options["threads"],
+            lambda: context.progress(Progress("checking out", next(done))),
+        )
+        have = client.have()
+        absent = [path for path in have if not os.path.lexists(client.root / path)]
+        if left := absent or [row["depotFile"] for row in client.run("sync", "-n", *files)]:
+            raise CommandFailed(f"p4 sync left out {len(left)} files, such as {left[0]}; try again")
+        _write_config(workspace, list(have))
+        work.note_synced(workspace, have)
+        if (shelf := request_number(workspace.requested)) is not None:
+            _unshelve(client, str(shelf))
+            _write_config(workspace, list(client.opened()))
+            work.note_unshelved(client, workspace)
 
 
 def _status(main: Client, change: str) -> str | None:
     try:
         return str(main.form("change", "-o", change)["Status"])
     except Rejected as error:
-        if failures.UNKNOWN_CHANGE in error.ids:
+        if errors.UNKNOWN_CHANGE in error.ids:
             return None
         raise
 
 
-def plan(main: Client, here: Client, workspace: Workspace) -> None:
-    if workspace.path.is_relative_to(main.root):
-        raise ConfigError(
-            f"{workspace.path.parent} is inside the root of your client {main.name}, where"
-            f" `p4 clean` would delete workspaces; set `root` to a folder outside {main.root}"
-        )
-    name, connection = settings.CLIENT_PREFIX + workspace.id, main.connection
-    config = settings.config_name() or settings.DEFAULT_CONFIG
-    workspace.branch = None
-    workspace.data |= {
-        "client": name,
-        "port": connection.port,
-        "user": connection.user,
-        "config": config,
-        "main": main.name,
-        # A have list can mix revisions, which no changelist's number expresses.
-        "revision": here.name if workspace.requested == "head" else workspace.base,
-    }
-    workspace.env |= _identity(workspace) | {
-        "P4CONFIG": config,
-        "PWD": str(workspace.path),  # p4 believes it, and would find the user's P4CONFIG file
-        settings.MAIN_CLIENT: main.name,
-    }
-
-
 def _identity(workspace: Workspace) -> dict[str, str]:
-    return {f"P4{key.upper()}": workspace.data[key] for key in ("client", "port", "user")}
-
-
-def create(context: Context, main: Client, client: Client, workspace: Workspace) -> None:
-    workspace.path.mkdir()
-    _make_client(main, client, workspace)
-    files = [f"{f}@{workspace.data['revision']}" for f in _selection(client, workspace.sparse)]
-    done = count(1)
-    _sync(
-        client,
-        files,
-        context.options["threads"],
-        lambda: context.progress(Progress("checking out", next(done))),
-    )
-    have = client.have()
-    absent = [path for path in have if not os.path.lexists(client.root / path)]
-    if left := absent or [row["depotFile"] for row in client.run("sync", "-n", *files)]:
-        raise CommandFailed(f"p4 sync left out {len(left)} files, such as {left[0]}; try again")
-    _write_config(workspace, list(have))
-    inspection.note_synced(workspace, have)
-    if (shelf := request_number(workspace.requested)) is not None:
-        _unshelve(client, str(shelf))
-        _write_config(workspace, list(client.opened()))
-        inspection.note_unshelved(client, workspace)
+    data = stored(workspace)
+    return {"P4CLIENT": data["client"], "P4PORT": data["port"], "P4USER": data["user"]}
 
 
 def origin(main: Client) -> str:
@@ -158,12 +163,9 @@ def _selection(client: Client, sparse: Sequence[str]) -> list[str]:
     """
     if not sparse:
         return [client.everything]
-    above = {str(parent) for folder in sparse for parent in PurePosixPath(folder).parents} - {"."}
-    return [
-        f"{client.file('')}*",
-        *(f"{client.file(folder)}/*" for folder in sorted(above)),
-        *(f"{client.file(folder)}/..." for folder in sparse),
-    ]
+    whole, above = Cone.of(sparse)
+    shallow = [client.file(f"{folder}/".lstrip("/")) + "*" for folder in above]
+    return shallow + [f"{client.file(folder)}/..." for folder in whole]
 
 
 def _sync(client: Client, files: Sequence[str], threads: int, each: Callable[[], None]) -> None:
@@ -171,14 +173,14 @@ def _sync(client: Client, files: Sequence[str], threads: int, each: Callable[[],
     try:
         client.connection.run(client.name, "sync", parallel, *files, each=each)
     except Rejected as error:
-        if not error.ids & failures.PARALLEL_REFUSED:
+        if not error.ids & errors.PARALLEL_REFUSED:
             raise
         client.connection.run(client.name, "sync", *files, each=each)
 
 
 def _write_config(workspace: Workspace, from_depot: Sequence[str]) -> None:
     """Have p4 use the new client anywhere in the workspace, with the user's other settings."""
-    name = workspace.data["config"]
+    name = stored(workspace)["config"]
     for path in from_depot:
         if path.endswith(f"/{name}") and "P4CLIENT" in settings.read(workspace.path / path):
             raise ConfigError(

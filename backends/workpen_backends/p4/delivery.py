@@ -1,41 +1,50 @@
-"""Publishing: all the work goes onto one new shelf."""
+"""Showing a workspace's changes, and putting them on a new shelf."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from workpen import CommandFailed, Delivery, WorkpenError, Workspace
-from workpen_backends.p4 import changes
-from workpen_backends.p4 import open_files as opening
-from workpen_backends.p4 import work as inspection
+from workpen import CommandFailed, Delivery, WorkpenError, Workspace, file_diff
+from workpen_backends.p4 import changes, filetypes, open_files
 from workpen_backends.p4.client import Client, Open, Pending
+from workpen_backends.p4.work import Inspect, pending_work, scan
 
 
-def publish(
-    client: Client, workspace: Workspace, skip: Collection[str], message: str | None
-) -> Delivery:
-    found = inspection.survey(client, workspace)
-    work = changes.collect(found, workspace, skip)
-    if not work:
-        return Delivery(f"{workspace.name} has nothing to shelve")
-    # Replacing an earlier shelf could drop the only copy of something.
-    number = client.new_change(message or f"Work of the workspace {workspace.name}")
-    try:
-        _shelve(client, {c.path: c.how._replace(change=number) for c in work}, number)
-    except WorkpenError:
-        with suppress(WorkpenError):
-            _take_back(client, found.opened, number)
-        raise
-    shelf = inspection.pending_work(Pending(number, "", shelved=True))
-    return Delivery(
-        f"shelved {workspace.name} in change {number}; to get it, run: p4 unshelve -s {number}",
-        [*changes.delivered(client, workspace, found, skip), shelf],
-    )
+class Deliver(Inspect):
+    def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
+        client, sections = self.client(workspace), []
+        for change in changes.collect(scan(client, workspace), workspace, skip):
+            old = client.content(change.base) if change.base and not change.how.is_new else None
+            new = None if change.is_removal else filetypes.read(client.root / change.path)
+            sections.append(
+                file_diff(change.path, old.data if old else None, new.data if new else None)
+            )
+        return b"".join(sections)
+
+    def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
+        client = self.client(workspace)
+        found = scan(client, workspace)
+        wanted = changes.collect(found, workspace, skip)
+        if not wanted:
+            return Delivery(f"{workspace.name} has nothing to shelve")
+        # Replacing an earlier shelf could drop the only copy of something.
+        number = client.new_change(message or f"Work of the workspace {workspace.name}")
+        try:
+            _shelve(client, {c.path: c.how._replace(change=number) for c in wanted}, number)
+        except WorkpenError:
+            with suppress(WorkpenError):
+                _undo(client, found.opened, number)
+            raise
+        shelf = pending_work(Pending(number, "", shelved=True))
+        return Delivery(
+            f"shelved {workspace.name} in change {number}; to get it, run: p4 unshelve -s {number}",
+            [*self.delivered(workspace, found, skip), shelf],
+        )
 
 
 def _shelve(client: Client, wanted: Mapping[str, Open], number: str) -> None:
-    if refusal := opening.arrange(client, wanted):
+    if refusal := open_files.arrange(client, wanted):
         raise CommandFailed(
-            f"nothing was shelved, for the server will not open {', '.join(refusal.paths[:5])}:"
+            f"nothing was shelved: the server will not open {', '.join(refusal.paths[:5])}:"
             f" {refusal.reason}\nMove or ignore what does not belong in the depot, and try again"
         )
     client.run("shelve", "-a", "submitunchanged", "-c", number)
@@ -47,8 +56,8 @@ def _shelve(client: Client, wanted: Mapping[str, Open], number: str) -> None:
         )
 
 
-def _take_back(client: Client, before: Mapping[str, Open], number: str) -> None:
+def _undo(client: Client, before: Mapping[str, Open], number: str) -> None:
     now = client.opened()
-    opening.release(client, now, now.keys() - before.keys())
-    opening.arrange(client, before)
+    open_files.release(client, now, now.keys() - before.keys())
+    open_files.arrange(client, before)
     client.run("change", "-d", number)  # refused if anything did reach the shelf

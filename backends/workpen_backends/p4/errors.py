@@ -70,8 +70,8 @@ def explain(command: str, trouble: Sequence[Message], port: str, user: str) -> W
     ids = [message.id for message in trouble]
     for known, advice in _ADVICE.items():
         if set(known).intersection(ids):
-            mend = advice.format(p4=command_line(port, user), user=shlex.quote(user))
-            return CommandFailed(f"p4 {command} failed: {said}\n{mend}")
+            fix = advice.format(p4=command_line(port, user), user=shlex.quote(user))
+            return CommandFailed(f"p4 {command} failed: {said}\n{fix}")
     if any(message.generic == _COMMUNICATION for message in trouble):
         return unreachable(said, port, user)
     return Rejected(f"p4 {command} failed: {said}", ids)

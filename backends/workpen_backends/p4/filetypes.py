@@ -5,6 +5,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from workpen import platform
+
 # Older servers still answer with these names.
 _ALIASES = {
     "ctempobj": "binary+Sw",
@@ -52,9 +54,9 @@ def is_exclusive(filetype: str) -> bool:
     return "l" in split(filetype)[1]
 
 
-def fitted(filetype: str, path: Path) -> str:
+def matching_disk(filetype: str, path: Path) -> str:
     """`filetype`, changed if need be to say whether `path` is a link, and whether executable."""
-    if os.name == "nt":
+    if not platform.HAS_FILE_MODES:
         return filetype
     mode = path.lstat().st_mode
     base, modifiers = split(filetype)

@@ -1,8 +1,7 @@
 """Merging: the work arrives in the user's client as one pending change.
 
-Only files that the user has not changed are ever written, so even a kill loses nothing of
-theirs. A file that already is as the merge would leave it is no obstacle, so the same merge
-finishes one that was killed.
+Only files that the user has not changed are ever written, so a kill loses nothing of theirs.
+Files that are already merged are skipped, so running a killed merge again finishes it.
 """
 
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workpen import (
+    ConfigError,
     Conflict,
     Delivery,
     Unsupported,
@@ -21,12 +21,11 @@ from workpen import (
     merge_text,
     write_atomically,
 )
-from workpen_backends.p4 import changes, filetypes
-from workpen_backends.p4 import open_files as opening
-from workpen_backends.p4 import work as inspection
+from workpen_backends.p4 import changes, filetypes, open_files
 from workpen_backends.p4.changes import Change
 from workpen_backends.p4.client import Client, Open
 from workpen_backends.p4.filetypes import Content
+from workpen_backends.p4.work import Inspect, scan
 
 
 class _Step(NamedTuple):
@@ -40,23 +39,30 @@ class _Clash(Exception):
     """This file cannot be merged."""
 
 
-def merge(
-    main: Client, client: Client, workspace: Workspace, skip: Collection[str], message: str | None
-) -> Delivery:
-    found = inspection.survey(client, workspace)
-    if any(file.action != file.plain_action for file in found.opened.values()):
-        raise Unsupported(
-            f"a merge would drop the integration history that is pending in {workspace.name};"
-            f" a shelf keeps it. Run: workpen publish {workspace.name}"
-        )
-    steps = _Planner(main, client, changes.collect(found, workspace, skip)).steps()
-    summary = f"{main.name} already has all the unsubmitted work of {workspace.name}"
-    if steps:
-        checkpoint()
-        description = message or f"Work of the workspace {workspace.name}"
-        number = _apply(main, client, found.opened, steps, description)
-        summary = f"merged {workspace.name} into the pending change {number} of {main.name}"
-    return Delivery(summary, changes.delivered(client, workspace, found, skip))
+class Merge(Inspect):
+    def merge(
+        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
+    ) -> Delivery:
+        main, client = self.main, self.client(workspace)
+        if main.connection.port != client.connection.port:
+            raise ConfigError(
+                f"{workspace.name} is on {client.connection.port}, but P4PORT is now"
+                f" {main.connection.port}; set it back to merge"
+            )
+        found = scan(client, workspace)
+        if any(file.action != file.plain_action for file in found.opened.values()):
+            raise Unsupported(
+                f"a merge would drop the integration history that is pending in {workspace.name};"
+                f" a shelf keeps it. Run: workpen publish {workspace.name}"
+            )
+        steps = _Planner(main, client, changes.collect(found, workspace, skip)).steps()
+        summary = f"{main.name} already has all the unsubmitted work of {workspace.name}"
+        if steps:
+            checkpoint()
+            description = message or f"Work of the workspace {workspace.name}"
+            number = _apply(main, client, found.opened, steps, description)
+            summary = f"merged {workspace.name} into the pending change {number} of {main.name}"
+        return Delivery(summary, self.delivered(workspace, found, skip))
 
 
 class _Planner:
@@ -154,15 +160,15 @@ def _apply(
     with ExitStack() as undo:
         # Only one client at a time can have such a file open.
         if exclusive := [path for path, file in held.items() if filetypes.is_exclusive(file.type)]:
-            undo.callback(opening.arrange, client, held)
-            opening.release(client, held, exclusive)
+            undo.callback(open_files.arrange, client, held)
+            open_files.release(client, held, exclusive)
         number = main.new_change(text)
         undo.callback(main.run, "change", "-d", number)
         undo.callback(main.run, "revert", "-k", "-c", number, "//...")
         for step in steps:
             _carry_out(main.root, step, undo)
         wanted = {step.path: step.how._replace(change=number) for step in steps}
-        if refusal := opening.arrange(main, wanted):
+        if refusal := open_files.arrange(main, wanted):
             raise Conflict(
                 f"nothing was merged ({refusal.reason}); the server will not open", refusal.paths
             )
@@ -173,7 +179,7 @@ def _apply(
 def _carry_out(root: Path, step: _Step, undo: ExitStack) -> None:
     target = root / step.path
     if filetypes.read(target) != step.before:
-        raise Conflict("nothing was merged, for this was edited just now", [step.path])
+        raise Conflict("nothing was merged. Try again; this changed during the merge", [step.path])
     if step.before is None and step.after is None:
         return
     for parent in reversed(Path(step.path).parents[:-1]):

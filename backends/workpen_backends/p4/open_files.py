@@ -16,7 +16,7 @@ class Refusal(NamedTuple):
 def arrange(client: Client, wanted: Mapping[str, Open]) -> Refusal | None:
     """Have these files, which are on disk as they should be, opened in this way.
 
-    The server turns single files down in mere notes, so only the outcome is believed.
+    The server refuses single files without an error, so we read back what it has opened.
     """
     now = client.opened()
     wrong = [path for path in wanted if path in now and not now[path].acts_like(wanted[path])]

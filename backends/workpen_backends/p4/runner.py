@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from workpen import Cancelled, CommandFailed, ConfigError, checkpoint
-from workpen_backends.p4 import errors as failures
-from workpen_backends.p4 import settings
+from workpen import Cancelled, CommandFailed, ConfigError, checkpoint, traced
+from workpen_backends.p4 import errors, settings
 from workpen_backends.p4.errors import Message
 
 Row = dict[str, Any]
@@ -24,7 +23,7 @@ class Connection:
         self._module = P4
         self._timeout = timeout
         self.notes: list[str] = []
-        """What the server said of the last command. It reports many refusals as mere notes."""
+        """What the server said of the last command. It reports many refusals only as notes."""
         try:
             self._p4 = P4.P4(cwd=str(folder), prog="workpen", exception_level=1)
             # P4Python takes this one from the process's own directory, whatever `cwd` is.
@@ -73,7 +72,8 @@ class Connection:
             p4.input = form
         output, raised = [], None
         try:
-            output = p4.run(*argv, **({"handler": self._handler(each)} if each else {}))
+            with traced(["p4", *argv]):
+                output = p4.run(*argv, **({"handler": self._handler(each)} if each else {}))
         except self._module.P4Exception as error:
             raised = error
         except UnicodeError as error:
@@ -83,11 +83,11 @@ class Connection:
         messages = [Message(m.msgid, m.severity, m.generic, str(m).strip()) for m in p4.messages]
         self.notes = [message.text for message in messages]
         if trouble := [message for message in messages if message.is_trouble]:
-            raise failures.explain(argv[0], trouble, self.port, self.user)
+            raise errors.explain(argv[0], trouble, self.port, self.user)
         if raised and not messages:
             raise CommandFailed(f"p4 {argv[0]} failed: {raised}") from raised
         if not p4.connected():  # so the answer may be cut short
-            raise failures.unreachable("the connection was lost", self.port, self.user)
+            raise errors.unreachable("the connection was lost", self.port, self.user)
         return [row for row in output if isinstance(row, dict)]
 
     def close(self) -> None:
@@ -112,7 +112,7 @@ class Connection:
             self._p4.connect()
         except self._module.P4Exception as error:
             said = " ".join(str(error.value).removeprefix("[P4.connect()]").split())
-            raise failures.unreachable(said, self.port, self.user) from error
+            raise errors.unreachable(said, self.port, self.user) from error
 
     def _handler(self, each: Callable[[], None]) -> object:
         handler = self._module.OutputHandler()
@@ -120,7 +120,7 @@ class Connection:
         def on_record(_row: Row) -> int:
             try:
                 checkpoint()
-            except Cancelled:  # raised again once P4Python has wound the command up
+            except Cancelled:  # raised again once P4Python has ended the command
                 return int(handler.HANDLED | handler.CANCEL)
             each()
             return int(handler.HANDLED)

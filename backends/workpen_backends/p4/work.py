@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Collection, Mapping
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from workpen import Snapshot, Status, Work, Workspace, is_folder, walk
+from workpen import Snapshot, Status, Work, Workspace, ancestors, is_folder, walk
 from workpen_backends.p4.client import Client, Open, Pending, Revision
 from workpen_backends.p4.ignore import IgnoreRules
+from workpen_backends.p4.repository import P4Repository, stored
 
 
-class Survey(NamedTuple):
+class Scan(NamedTuple):
     have: Mapping[str, Revision]
     opened: Mapping[str, Open]
     present: Collection[str]
@@ -24,47 +24,58 @@ class Survey(NamedTuple):
         return {*self.opened, *self.changed, *self.untracked}
 
 
-def survey(client: Client, workspace: Workspace) -> Survey:
+def scan(client: Client, workspace: Workspace) -> Scan:
     have, opened, rules = client.have(), client.opened(), IgnoreRules(client)
     known = {*have, *opened}
     folders = {path.rpartition("/")[0] for path in known}
-    folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
+    folders |= {outer for folder in folders for outer in ancestors(folder)}
     present = {
         path
         for path, entry in walk(client.root, lambda f: f in folders or not rules.ignores_folder(f))
         if entry.is_symlink() or entry.is_file()
     }
-    ours = {workspace.data["config"]}
+    ours = {stored(workspace)["config"]}
     unopened = have.keys() - opened.keys() - ours
     synced = _synced(workspace)
     touched = {p: have[p] for p in unopened & present if not synced.unchanged(p, str(have[p]))}
     changed = (unopened - present) | client.differing(touched)
     untracked = {path for path in present - known - ours if not rules.ignores(path)}
-    return Survey(have, opened, present, changed, untracked)
+    return Scan(have, opened, present, changed, untracked)
 
 
-def inspect(client: Client, workspace: Workspace) -> Status:
-    has_folder = is_folder(client.root)
-    if not client.exists():
-        return Status.unknown(f"the client {client.name} is gone") if has_folder else Status()
-    found = survey(client, workspace) if has_folder else Survey({}, client.opened(), (), (), ())
-    unshelved, pending = _unshelved(workspace), client.pending()
-    # Part of a file's state, so that a published file is work again once its shelf is deleted.
-    shelves = {change.number: " shelved" for change in pending if change.shelved}
-    work = [
-        *(
-            Work("changed", path, _state(file) + shelves.get(file.change, ""))
-            for path, file in found.opened.items()
-            if not unshelved.unchanged(path, _state(file))
-        ),
-        *(Work("changed", path) for path in found.changed),
-        *(Work("untracked", path) for path in found.untracked),
-        *(Work("lock", path) for path, file in found.opened.items() if file.locked),
-        *(Work("operation", f"resolve of {p}") for p, f in found.opened.items() if f.unresolved),
-        *map(pending_work, pending),
-    ]
-    submitted = client.run("changes", "-m1", "-s", "submitted", "-c", client.name)
-    return Status(sorted(work), landed=bool(submitted))
+class Inspect(P4Repository):
+    def inspect(self, workspace: Workspace) -> Status:
+        client = self.client(workspace)
+        has_folder = is_folder(client.root)
+        if not client.exists():
+            return Status.unknown(f"the client {client.name} is gone") if has_folder else Status()
+        found = scan(client, workspace) if has_folder else Scan({}, client.opened(), (), (), ())
+        unshelved, pending = _unshelved(workspace), client.pending()
+        # Part of a file's state, so that a published file is work again once its shelf is deleted.
+        shelves = {change.number: " shelved" for change in pending if change.shelved}
+        work = [
+            *(
+                Work("changed", path, _state(file) + shelves.get(file.change, ""))
+                for path, file in found.opened.items()
+                if not unshelved.unchanged(path, _state(file))
+            ),
+            *(Work("changed", path) for path in found.changed),
+            *(Work("untracked", path) for path in found.untracked),
+            *(Work("lock", path) for path, file in found.opened.items() if file.locked),
+            *(
+                Work("operation", f"resolve of {p}")
+                for p, f in found.opened.items()
+                if f.unresolved
+            ),
+            *map(pending_work, pending),
+        ]
+        submitted = client.run("changes", "-m1", "-s", "submitted", "-c", client.name)
+        return Status(sorted(work), landed=bool(submitted))
+
+    def delivered(self, workspace: Workspace, found: Scan, skip: Collection[str]) -> list[Work]:
+        """The work that a delivery of `found` covers, in the form that it has afterwards."""
+        paths, work = found.paths - set(skip), self.inspect(workspace).work
+        return [it for it in work if it.kind == "staged" or it.subject in paths]
 
 
 def pending_work(change: Pending) -> Work:
@@ -82,7 +93,7 @@ def _state(file: Open) -> str:
 def note_synced(workspace: Workspace, have: Mapping[str, Revision]) -> None:
     """Remember the files' times, so that only those touched since need to be hashed."""
     # An edit within the clock tick of the sync would leave the times as they are.
-    now = (workspace.path / workspace.data["config"]).stat().st_ctime_ns
+    now = (workspace.path / stored(workspace)["config"]).stat().st_ctime_ns
     synced = _synced(workspace)
     for path, revision in have.items():
         if os.lstat(f"{workspace.path}/{path}").st_ctime_ns < now:

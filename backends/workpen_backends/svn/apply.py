@@ -21,7 +21,7 @@ def apply(svn: Svn, tree: Tree, outcome: Mapping[str, Change], moved: Mapping[st
     with ExitStack() as undo:
 
         def take(tree: Tree, steps: Mapping[str, Change]) -> None:
-            undo.callback(_take_back, svn, tree, steps)
+            undo.callback(_undo, svn, tree, steps)
             _change_files(tree, steps)
             _schedule(svn, tree, {path: step.new for path, step in steps.items()})
 
@@ -72,7 +72,7 @@ def _schedule(svn: Svn, tree: Tree, wanted: Mapping[str, Node | None]) -> None:
                 svn("propset", *arguments, input=value, finish=True)
 
 
-def _take_back(svn: Svn, before: Tree, outcome: Mapping[str, Change]) -> None:
+def _undo(svn: Svn, before: Tree, outcome: Mapping[str, Change]) -> None:
     """Undo our own steps. A file that is not as we left it has been edited since, and stays."""
     tree = Tree(svn)
     ours = {
@@ -109,7 +109,7 @@ def _outermost(chosen: Collection[str]) -> list[str]:
 
 def _require(tree: Tree, path: str, node: Node | None) -> None:
     if not tree.shows(path, node):
-        raise Conflict("nothing was merged, because this changed meanwhile", [path])
+        raise Conflict("nothing was merged. Try again; this changed during the merge", [path])
 
 
 def _erase(tree: Tree, path: str) -> None:

@@ -1,17 +1,15 @@
-"""What a workspace has changed, path by path: the common ground of diff and merge."""
+"""What a workspace has changed, path by path: for both diff and merge."""
 
 import base64
-import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
-from workpen import Workspace, file_diff, in_parallel
-from workpen_backends.svn import create as checkout
+from workpen import in_parallel, is_repository
 from workpen_backends.svn import paths, status
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import Svn, parse
 from workpen_backends.svn.tree import Node
-from workpen_backends.svn.work import Survey, is_repository
+from workpen_backends.svn.work import Scan
 
 _WHOLE_SUBTREE = status.SCHEDULED | {"missing", "obstructed"}
 
@@ -26,15 +24,15 @@ class Change(NamedTuple):
 
 
 def collect(
-    svn: Svn, survey: Survey, skip: Collection[str], since: Position | None
+    svn: Svn, scan: Scan, skip: Collection[str], since: Position | None
 ) -> dict[str, Change]:
     """The local changes, and with `since` those committed after it. Some may change nothing."""
-    tree = survey.tree
+    tree = scan.tree
     earlier = _before_commits(svn, since) if since else {}
-    untracked = {path for path in survey.untracked if not is_repository(tree.root / path)}
-    subtrees = {entry.path for entry in survey.entries if entry.item in _WHOLE_SUBTREE}
+    untracked = {path for path in scan.untracked if not is_repository(tree.root / path)}
+    subtrees = {entry.path for entry in scan.entries if entry.item in _WHOLE_SUBTREE}
     touched = {*earlier, *untracked}
-    touched |= {entry.path for entry in survey.entries if entry.edited}
+    touched |= {entry.path for entry in scan.entries if entry.edited}
     if subtrees:
         touched |= {path for path in (*tree.base, *tree.versioned) if paths.within(path, subtrees)}
 
@@ -64,7 +62,7 @@ def collect(
 
 
 def _before_commits(svn: Svn, since: Position) -> dict[str, Node | None]:
-    """How the paths stood that commits or updates have changed in the working copy since."""
+    """The old state of each path that a commit or an update has changed after `since`."""
     if Position.of(svn.folder)._replace(externals=()) == since._replace(externals=()):
         return {}
     span = f"--revision={since.revisions[0]}:BASE"
@@ -92,29 +90,3 @@ def _fetch(svn: Svn, address: str) -> Node | None:
     is_file = info.find("entry[@kind='file']") is not None
     text = svn.online("cat", "--ignore-keywords", address).stdout if is_file else None
     return Node.stored(text, properties)
-
-
-def diff(svn: Svn, workspace: Workspace, skip: Collection[str]) -> bytes:
-    changes = collect(svn, Survey(svn), skip, checkout.started_at(workspace))
-    return b"".join(_section(path or ".", change) for path, change in changes.items())
-
-
-def _section(path: str, change: Change) -> bytes:
-    old, new = (node.content if node and node.kind != "folder" else None for node in change)
-    text = file_diff(path, old, new)
-    notes = b"".join(_property_notes(change))
-    if notes and not text:
-        text = file_diff(path, None, b"").partition(b"\n")[0] + b"\n"
-    return text + notes
-
-
-def _property_notes(change: Change) -> Iterator[bytes]:
-    """A unified diff has no place for properties, so these are lines that `patch` passes over."""
-    if change.new is None:
-        return
-    old, new = change.old.properties if change.old else {}, change.new.properties
-    for name in sorted(old.keys() | new.keys()):
-        if name not in new:
-            yield os.fsencode(f"Property {name} deleted\n")
-        elif old.get(name) != new[name]:
-            yield os.fsencode(f"Property {name} set to {new[name].decode(errors='replace')!r}\n")

@@ -1,7 +1,7 @@
 """Making a working copy from another one's pristine store, without the server.
 
 This writes a private format, so it takes only the one format that it was tested with, and
-gives up at the first doubt: a checkout is always right.
+gives up if anything is unusual. The caller then runs `svn checkout`.
 """
 
 import hashlib
@@ -14,9 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workpen import WorkpenError, checkpoint, copy_file, in_parallel
+from workpen import Cone, WorkpenError, checkpoint, copy_file, in_parallel
 from workpen_backends.svn import database, paths
-from workpen_backends.svn.position import way_to
 from workpen_backends.svn.runner import Svn
 
 FORMAT = 31
@@ -24,7 +23,7 @@ FORMAT = 31
 _BLOCK = 1 << 20
 _FILES_PER_TASK = 500
 
-_DOUBTS = {
+_OBSTACLES = {
     "an svn command is running in it, or was interrupted": """
         SELECT 1 FROM wc_lock UNION ALL SELECT 1 FROM work_queue
         UNION ALL SELECT 1 FROM nodes WHERE presence = 'incomplete'
@@ -45,7 +44,7 @@ _DOUBTS = {
     """,
 }
 
-_FORGET_THE_USER = (
+_DROP_LOCAL_CHANGES = (
     "DELETE FROM actual_node",  # property edits, changelists and conflicts
     "DELETE FROM nodes WHERE op_depth > 0",  # scheduled adds, deletes and moves
     "UPDATE nodes SET moved_to = NULL WHERE moved_to IS NOT NULL",
@@ -54,7 +53,7 @@ _FORGET_THE_USER = (
 
 
 class NotCloneable(WorkpenError):
-    """The donor fails a check. What was made so far is the caller's to delete."""
+    """The source fails a check. What was made so far is the caller's to delete."""
 
 
 class _File(NamedTuple):
@@ -64,8 +63,8 @@ class _File(NamedTuple):
     skel: bytes | None
 
 
-def clone(donor: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
-    """Make `svn.folder` an unmodified working copy that stands where `donor` does."""
+def clone(source: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
+    """Make `svn.folder` an unmodified working copy at the same revisions as `source`."""
     root = svn.folder
     (root / ".svn/tmp").mkdir(parents=True)
     (root / ".svn/pristine").mkdir()
@@ -75,13 +74,13 @@ def clone(donor: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
         with closing(sqlite3.connect(root / ".svn/wc.db")) as copy:
             # Until it is complete nobody uses it, and after a crash nobody will.
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            with database.connect(donor) as original:  # holds a read lock, so no endless retries
+            with database.connect(source) as original:  # holds a read lock, so no endless retries
                 original.backup(copy)
-            _vet(copy)
-            for statement in _FORGET_THE_USER:
+            _check(copy)
+            for statement in _DROP_LOCAL_CHANGES:
                 copy.execute(statement)
             _narrow(copy, sparse)
-            _share_pristines(copy, donor, root)
+            _share_pristines(copy, source, root)
             complete = _fill(copy, root)
             externals = database.external_folders(copy)
             copy.commit()
@@ -90,31 +89,31 @@ def clone(donor: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
     if not complete:
         svn("revert", "--quiet", "--recursive", ".")
     for folder in externals:
-        clone(donor / folder, svn.at(root / folder))
-    _outwait_the_clock(root)
+        clone(source / folder, svn.at(root / folder))
+    _wait_for_next_tick(root)
 
 
-def _vet(copy: sqlite3.Connection) -> None:
+def _check(copy: sqlite3.Connection) -> None:
     if (found := database.format_of(copy)) != FORMAT:
         raise NotCloneable(f"it has format {found}")
-    for doubt, query in _DOUBTS.items():
+    for obstacle, query in _OBSTACLES.items():
         if copy.execute(query).fetchone():
-            raise NotCloneable(doubt)
+            raise NotCloneable(obstacle)
 
 
 def _narrow(copy: sqlite3.Connection, sparse: Sequence[str]) -> None:
     """Drop the folders that `sparse` leaves out, and make sure that the rest is all there."""
     if sparse and database.column(copy, "SELECT 1 FROM externals"):
         raise NotCloneable("only svn knows which externals a sparse checkout has")
-    trunk = way_to(sparse)
+    above = Cone.of(sparse).above
     query = "SELECT local_relpath, depth, presence FROM nodes WHERE kind = 'dir'"
     folders = {path: (depth, presence) for path, depth, presence in copy.execute(query)}
     for path in folders:
-        if sparse and path not in trunk and not paths.within(path, sparse):
+        if sparse and path not in above and not paths.within(path, sparse):
             copy.execute("DELETE FROM nodes WHERE wc_id = 1 AND local_relpath = ?", [path])
             copy.execute("DELETE FROM nodes WHERE wc_id = 1 AND parent_relpath = ?", [path])
         elif folders[path][1] == "normal":
-            enough = ("files", "immediates", "infinity") if path in trunk else ("infinity",)
+            enough = ("files", "immediates", "infinity") if path in above else ("infinity",)
             if folders[path][0] not in enough:
                 raise NotCloneable(f"it lacks a part of {path or 'the top folder'}")
     if any(folders.get(path, (None, None))[1] != "normal" for path in sparse):
@@ -122,10 +121,10 @@ def _narrow(copy: sqlite3.Connection, sparse: Sequence[str]) -> None:
     if database.column(copy, "SELECT 1 FROM nodes WHERE presence = 'excluded'"):
         raise NotCloneable("some of its paths are excluded")
     shallow = "UPDATE nodes SET depth = 'files' WHERE wc_id = 1 AND local_relpath = ?"
-    copy.executemany(shallow, [[path] for path in trunk])
+    copy.executemany(shallow, [[path] for path in above])
 
 
-def _share_pristines(copy: sqlite3.Connection, donor: Path, root: Path) -> None:
+def _share_pristines(copy: sqlite3.Connection, source: Path, root: Path) -> None:
     """Link them: svn adds and deletes these files, but never writes into one."""
     copy.execute(
         "DELETE FROM pristine"
@@ -136,9 +135,9 @@ def _share_pristines(copy: sqlite3.Connection, donor: Path, root: Path) -> None:
         os.mkdir(f"{root}/{folder}")
     for name in names:
         try:
-            os.link(f"{donor}/{name}", f"{root}/{name}")
+            os.link(f"{source}/{name}", f"{root}/{name}")
         except OSError:  # another filesystem, or one without links
-            copy_file(donor / name, root / name)
+            copy_file(source / name, root / name)
 
 
 def _fill(copy: sqlite3.Connection, root: Path) -> bool:
@@ -198,7 +197,7 @@ def _write(root: str, file: _File) -> os.stat_result | None:
     return None
 
 
-def _outwait_the_clock(root: Path) -> None:
+def _wait_for_next_tick(root: Path) -> None:
     """As svn does: an edit within the same tick would leave a file's recorded time as it is."""
     whole_seconds = (root / ".svn/wc.db").stat().st_mtime_ns % 10**9 == 0
     time.sleep(1.05 if whole_seconds else 0.011)

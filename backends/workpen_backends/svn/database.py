@@ -1,14 +1,16 @@
 """Reading `.svn/wc.db`, which answers at once what would take an svn process per file."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workpen import STALL, WorkpenError
 from workpen_backends.svn import paths
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 Properties = dict[str, bytes]
 
@@ -21,8 +23,10 @@ class Unreadable(WorkpenError):
 
 
 @contextmanager
-def connect(root: Path, mode: str = "ro") -> Iterator[sqlite3.Connection]:
+def connect(root: Path, mode: str = "ro") -> Iterator["Connection"]:
     """Open the database of the working copy at `root`, for one transaction."""
+    import sqlite3  # a create from a spare does without it
+
     address = f"{(root / '.svn/wc.db').as_uri()}?mode={mode}"
     try:
         with closing(sqlite3.connect(address, uri=True, timeout=STALL)) as database, database:
@@ -36,15 +40,15 @@ def connect(root: Path, mode: str = "ro") -> Iterator[sqlite3.Connection]:
         ) from error
 
 
-def format_of(database: sqlite3.Connection) -> int:
+def format_of(database: "Connection") -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def column(database: sqlite3.Connection, query: str) -> list[Any]:
+def column(database: "Connection", query: str) -> list[Any]:
     return [row[0] for row in database.execute(query)]
 
 
-def external_folders(database: sqlite3.Connection) -> list[str]:
+def external_folders(database: "Connection") -> list[str]:
     return column(database, "SELECT local_relpath FROM externals WHERE kind = 'dir' ORDER BY 1")
 
 

@@ -1,50 +1,67 @@
-"""Committing a workspace's changes to its own branch, and nowhere else."""
+"""Showing a workspace's changes, and committing them to its own branch."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from workpen import Delivery, Refused, Workspace
+from workpen import Delivery, Refused, Unsupported, Workspace, file_diff, is_repository
 from workpen_backends.svn import paths
-from workpen_backends.svn.branches import Branch
+from workpen_backends.svn.branches import Branches
+from workpen_backends.svn.changes import Change, collect
+from workpen_backends.svn.repository import started_at, stored
 from workpen_backends.svn.runner import Svn, target
-from workpen_backends.svn.work import Survey, is_repository
+from workpen_backends.svn.work import Scan
 
 
-def publish(
-    svn: Svn, workspace: Workspace, branch: Branch, skip: Collection[str], message: str | None
-) -> Delivery:
-    branch.require_current()
-    survey = Survey(svn)
-    new = [
-        path
-        for path in survey.untracked
-        if not paths.within(path, skip)
-        and not is_repository(survey.root / path)
-        and path not in survey.tree.base
-    ]
-    edited = _edited(survey, skip)
-    if foreign := [path for path in (*new, *edited) if _is_external(survey, path)]:
-        raise Refused(
-            f"{foreign[0]} belongs to an external, which is not on the branch;"
-            " commit or revert it yourself, or use `workpen merge`"
-        )
-    if new or edited:
-        if not message:
-            raise Refused(f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE")
-        missing = {entry.path for entry in survey.entries if entry.item == "missing"} & set(edited)
-        svn.each("delete", paths=(path for path in missing if paths.parent(path) not in missing))
-        svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=new)
-        _commit(svn, workspace, _edited(Survey(svn), skip), message)
-    workspace.data["stays"] = True
-    return Delivery(f"published {workspace.name} on {branch.url}")
+class Deliver(Branches):
+    def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
+        svn = self.svn.at(workspace.path)
+        changes = collect(svn, Scan(svn), skip, started_at(workspace))
+        return b"".join(_section(path or ".", change) for path, change in changes.items())
+
+    def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
+        if not workspace.branch:
+            raise Unsupported(
+                f"{workspace.name} has no branch of its own on the svn server; use `workpen merge`,"
+                " or create workspaces with svn.server_branch = true"
+            )
+        self.require_current(workspace)
+        svn = self.svn.at(workspace.path)
+        scan = Scan(svn)
+        new = [
+            path
+            for path in scan.untracked
+            if not paths.within(path, skip)
+            and not is_repository(scan.root / path)
+            and path not in scan.tree.base
+        ]
+        edited = _edited(scan, skip)
+        if foreign := [path for path in (*new, *edited) if _is_external(scan, path)]:
+            raise Refused(
+                f"{foreign[0]} belongs to an external, which is not on the branch;"
+                " commit or revert it yourself, or use `workpen merge`"
+            )
+        if new or edited:
+            if not message:
+                raise Refused(
+                    f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE"
+                )
+            missing = {entry.path for entry in scan.entries if entry.item == "missing"} & set(
+                edited
+            )
+            svn.each(
+                "delete", paths=(path for path in missing if paths.parent(path) not in missing)
+            )
+            svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=new)
+            _commit(svn, workspace, _edited(Scan(svn), skip), message)
+        return Delivery(f"published {workspace.name} on {stored(workspace)['branch']}")
 
 
-def _edited(survey: Survey, skip: Collection[str]) -> list[str]:
-    return [it.path for it in survey.entries if it.edited and not paths.within(it.path, skip)]
+def _edited(scan: Scan, skip: Collection[str]) -> list[str]:
+    return [it.path for it in scan.entries if it.edited and not paths.within(it.path, skip)]
 
 
-def _is_external(survey: Survey, path: str) -> bool:
-    versioned = survey.tree.versioned
+def _is_external(scan: Scan, path: str) -> bool:
+    versioned = scan.tree.versioned
     nearest = next(it for it in (path, *paths.ancestors(path)) if it in versioned)
     return versioned[nearest].external
 
@@ -59,3 +76,24 @@ def _commit(svn: Svn, workspace: Workspace, edited: Collection[str], message: st
         svn.online("commit", *arguments, patient=True)
     finally:
         listing.unlink()
+
+
+def _section(path: str, change: Change) -> bytes:
+    old, new = (node.content if node and node.kind != "folder" else None for node in change)
+    text = file_diff(path, old, new)
+    notes = b"".join(_property_notes(change))
+    if notes and not text:
+        text = file_diff(path, None, b"").partition(b"\n")[0] + b"\n"
+    return text + notes
+
+
+def _property_notes(change: Change) -> Iterator[bytes]:
+    """A unified diff has no place for properties, so these are lines that `patch` passes over."""
+    if change.new is None:
+        return
+    old, new = change.old.properties if change.old else {}, change.new.properties
+    for name in sorted(old.keys() | new.keys()):
+        if name not in new:
+            yield os.fsencode(f"Property {name} deleted\n")
+        elif old.get(name) != new[name]:
+            yield os.fsencode(f"Property {name} set to {new[name].decode(errors='replace')!r}\n")

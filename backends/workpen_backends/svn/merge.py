@@ -12,20 +12,19 @@ from workpen import (
     Refused,
     Work,
     Workspace,
+    is_repository,
     merge_text,
     read_json,
     redact,
     write_json,
 )
-from workpen_backends.svn import apply as applying
-from workpen_backends.svn import changes, moves, paths
-from workpen_backends.svn import create as checkout
-from workpen_backends.svn.branches import Branch
+from workpen_backends.svn import apply, changes, moves, paths
+from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.changes import Change
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.runner import Svn
+from workpen_backends.svn.repository import started_at, stored
 from workpen_backends.svn.tree import Node
-from workpen_backends.svn.work import Survey, is_repository
+from workpen_backends.svn.work import Scan
 
 log = logging.getLogger("workpen")
 
@@ -40,43 +39,49 @@ class _Clash(Exception):
     """Both sides changed one thing in different ways."""
 
 
-def merge(svn: Svn, workspace: Workspace, branch: Branch | None, skip: Collection[str]) -> Delivery:
-    inside = svn.at(workspace.path)
-    theirs, main = Survey(inside), Survey(svn)
-    if any(entry.interrupted for entry in main.entries):
-        raise Refused(f"an svn command is running in {main.root}, or `svn cleanup` is due there")
-    _require_same_level(workspace)
-    commits = branch.commits() if branch else []
-    if branch and commits:
-        branch.require_current()
-    found = changes.collect(
-        inside, theirs, skip, checkout.started_at(workspace) if commits else None
-    )
-    if branch:
-        found = {path: Change(*map(_without_mergeinfo, change)) for path, change in found.items()}
+class Merge(Branches):
+    def merge(
+        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
+    ) -> Delivery:
+        svn, inside = self.svn, self.svn.at(workspace.path)
+        theirs, main = Scan(inside), Scan(svn)
+        if any(entry.interrupted for entry in main.entries):
+            raise Refused(
+                f"an svn command is running in {main.root}, or `svn cleanup` is due there"
+            )
+        _require_same_level(workspace)
+        if commits := [commit.work for commit in self.commits(workspace)]:
+            self.require_current(workspace)
+        found = changes.collect(inside, theirs, skip, started_at(workspace) if commits else None)
+        if workspace.branch:
+            found = {
+                path: Change(*map(_without_mergeinfo, change)) for path, change in found.items()
+            }
 
-    journal = workspace.home / _SENT_FILE
-    sent = read_json(journal, {})
-    outcome = _decide(main, found, sent)
-    moved = dict(moves.repeatable(theirs, main, outcome))
-    write_json(journal, sent | _passing_states(outcome, moves.remainder(moved, outcome), sent))
-    applying.apply(svn, main.tree, outcome, moved)
-    written = {path: [_digest(found[path].new)] for path in outcome if found[path].new}
-    write_json(journal, {path: sent[path] for path in sent if path not in outcome} | written)
-    if branch:
-        branch.note_applied(commits)
-    else:
-        _warn_of_commits(workspace)
+        journal = workspace.home / _SENT_FILE
+        sent = read_json(journal, {})
+        outcome = _decide(main, found, sent)
+        moved = dict(moves.repeatable(theirs, main, outcome))
+        write_json(
+            journal, sent | _intermediate_states(outcome, moves.remainder(moved, outcome), sent)
+        )
+        apply.apply(svn, main.tree, outcome, moved)
+        written = {path: [_digest(found[path].new)] for path in outcome if found[path].new}
+        write_json(journal, {path: sent[path] for path in sent if path not in outcome} | written)
+        if workspace.branch:
+            stored(workspace)["applied"] = [commit.subject for commit in commits]
+        else:
+            _warn_of_commits(workspace)
 
-    count = sum(change.old != change.new for change in outcome.values())
-    summary = f"merged {workspace.name} into {main.root}: {count} changed, nothing committed"
-    return Delivery(summary, [*commits, *_delivered(theirs, found, skip)])
+        count = sum(change.old != change.new for change in outcome.values())
+        summary = f"merged {workspace.name} into {main.root}: {count} changed, nothing committed"
+        return Delivery(summary, [*commits, *_delivered(theirs, found, skip)])
 
 
 def _require_same_level(workspace: Workspace) -> None:
-    """Paths are matched from the top, so those of a folder above or below would land amiss."""
+    """Paths are matched from the top, so those of a folder above or below would be misplaced."""
     ours = Position.of(workspace.source).url
-    theirs = workspace.data.get("origin", ours)
+    theirs = stored(workspace).get("origin", ours)
     if theirs.startswith(f"{ours}/") or ours.startswith(f"{theirs}/"):
         raise Refused(
             f"nothing was merged, because {workspace.name} holds {redact(theirs)} and the main"
@@ -86,7 +91,7 @@ def _require_same_level(workspace: Workspace) -> None:
 
 def _warn_of_commits(workspace: Workspace) -> None:
     """`diff` shows what was committed to the shared branch, but a merge does not bring it."""
-    start, here = checkout.started_at(workspace), Position.of(workspace.path)
+    start, here = started_at(workspace), Position.of(workspace.path)
     if start is None or (here.url, here.revisions) == (start.url, start.revisions):
         return
     main, newest = Position.of(workspace.source), here.revisions[-1]
@@ -101,16 +106,16 @@ def _warn_of_commits(workspace: Workspace) -> None:
 
 
 def _decide(
-    main: Survey, found: Mapping[str, Change], sent: Mapping[str, Collection[str]]
+    main: Scan, found: Mapping[str, Change], sent: Mapping[str, Collection[str]]
 ) -> dict[str, Change]:
-    """How each path of the main checkout is and is to be."""
+    """Each path's state in the main checkout, before the merge and after it."""
     tree = main.tree
     entries = {entry.path: entry for entry in main.entries}
     outcome, clashes = {}, []
     for path, (base, theirs) in found.items():
         ours, entry = tree.on_disk(path), entries.get(path)
         from_us = _digest(ours) in sent.get(path, ())
-        # Absent throughout is no change either, unless an interrupted move brought it along.
+        # A path that the workspace never had is skipped too, unless a killed merge put it here.
         if base == theirs and (base or not from_us):
             continue
         try:
@@ -118,7 +123,7 @@ def _decide(
         except _Clash:
             clashes.append(path)
             continue
-        # The user's properties on a folder can stand beside ours; no other edit of theirs can.
+        # The only edit of the user's that may be merged with ours is to a folder's properties.
         stays_folder = ours and result and ours.kind == result.kind == "folder"
         edited = result != ours and not stays_folder and ours != tree.original(path)
         removed = result and _is_removed(main, path)
@@ -138,7 +143,7 @@ def _decide(
     return outcome
 
 
-def _is_removed(main: Survey, path: str) -> bool:
+def _is_removed(main: Scan, path: str) -> bool:
     """Whether the user has deleted a path and not committed that."""
     tree = main.tree
     if path in tree.versioned:
@@ -146,7 +151,7 @@ def _is_removed(main: Survey, path: str) -> bool:
     return path in tree.base
 
 
-def _misplaced(main: Survey, outcome: Mapping[str, Change]) -> Iterator[str]:
+def _misplaced(main: Scan, outcome: Mapping[str, Change]) -> Iterator[str]:
     """Paths that would have no folder, and what others have in a folder that is to go."""
     tree = main.tree
 
@@ -215,7 +220,7 @@ def _without_mergeinfo(node: Node | None) -> Node | None:
     return node and node._replace(properties=kept)
 
 
-def _passing_states(
+def _intermediate_states(
     outcome: Mapping[str, Change],
     steps: Mapping[str, Change],
     sent: Mapping[str, Collection[str]],
@@ -232,9 +237,7 @@ def _digest(node: Node | None) -> str:
     return f"{node.kind} {hashlib.sha256(node.content).hexdigest()}" if node else "absent"
 
 
-def _delivered(
-    theirs: Survey, found: Mapping[str, Change], skip: Collection[str]
-) -> Iterator[Work]:
+def _delivered(theirs: Scan, found: Mapping[str, Change], skip: Collection[str]) -> Iterator[Work]:
     tree = theirs.tree
     # An agent that is still running may have written to a file since it was read.
     stale = {path for path, (_, new) in found.items() if new and not tree.shows(path, new)}

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from workpen_backends.svn import paths
 from workpen_backends.svn.changes import Change
 from workpen_backends.svn.runner import Svn, target
-from workpen_backends.svn.work import Survey
+from workpen_backends.svn.work import Scan
 
 
 def repeatable(
-    theirs: Survey, main: Survey, outcome: Mapping[str, Change]
+    theirs: Scan, main: Scan, outcome: Mapping[str, Change]
 ) -> Iterator[tuple[str, str]]:
-    """Sources and destinations. A move tangled with other changes is a delete and an add."""
+    """Sources and destinations. A move that overlaps another change is a delete and an add."""
     tree = main.tree
     busy = {entry.path for entry in main.entries if entry.edited}
     moving: set[str] = set()
@@ -28,7 +28,7 @@ def repeatable(
             source in tree.base
             and destination not in tree.base
             and all(change.keeps_kind or not change.old for change in above)
-            and "/@" not in f"/{destination}"  # which svn has no way to spell
+            and "/@" not in f"/{destination}"  # svn cannot be given such a destination
             and not any(paths.within(path, [source]) for path in busy)
             and not any(_overlap(path, end) for path in moving for end in (source, destination))
         ):

@@ -1,18 +1,13 @@
 """Paths as Subversion keeps them: relative, `/`-separated, and empty for the top."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from urllib.parse import quote
+
+from workpen import ancestors as ancestors
 
 
 def parent(path: str) -> str:
     return path.rpartition("/")[0]
-
-
-def ancestors(path: str) -> Iterator[str]:
-    """The folders around `path`, from the nearest to the top."""
-    while path:
-        path = parent(path)
-        yield path
 
 
 def within(path: str, folders: Collection[str]) -> bool:

@@ -5,7 +5,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workpen_backends.svn import paths
+from workpen import Cone
+from workpen_backends.svn import database, paths
 from workpen_backends.svn.runner import Svn, batches
 
 _TOP = """
@@ -35,7 +36,7 @@ _EXTERNALS = """
 
 
 class Pin(NamedTuple):
-    """A path that does not follow its folder, as after a commit of just that path."""
+    """A path at another revision or URL than its folder, as after a commit of just that path."""
 
     path: str
     revision: int
@@ -47,12 +48,10 @@ class Position(NamedTuple):
     revision: int
     pins: tuple[Pin, ...] = ()
     externals: tuple[str, ...] = ()
-    """Only compared. A place named by the server has none, so externals always get updated."""
+    """Only compared. A position that comes from the server has none, so externals get updated."""
 
     @classmethod
     def of(cls, root: Path) -> "Position":
-        from workpen_backends.svn import database
-
         with database.connect(root) as reader:
             repository, path, revision = reader.execute(_TOP).fetchone()
             pins = tuple(
@@ -77,13 +76,13 @@ class Position(NamedTuple):
         """Without the pins that a sparse copy of the working copy at `root` leaves out."""
         if not sparse:
             return self
-        trunk = way_to(sparse)
+        above = Cone.of(sparse).above
         pins = (
             pin
             for pin in self.pins
-            if pin.path in trunk
+            if pin.path in above
             or paths.within(pin.path, sparse)
-            or (paths.parent(pin.path) in trunk and not (root / pin.path).is_dir())
+            or (paths.parent(pin.path) in above and not (root / pin.path).is_dir())
         )
         return self._replace(pins=tuple(pins))
 
@@ -96,12 +95,6 @@ class Position(NamedTuple):
                 if pin.switched_to:
                     url = paths.url(pin.switched_to, path[len(pin.path) + 1 :])
         return f"{url}@{revision}"
-
-
-def way_to(sparse: Sequence[str]) -> set[str]:
-    """The folders above the sparse ones, which keep only their files."""
-    above = {folder for wanted in sparse for folder in paths.ancestors(wanted)}
-    return {folder for folder in above if not paths.within(folder, sparse)}
 
 
 def move(svn: Svn, now: Position, wanted: Position) -> None:

@@ -1,19 +1,18 @@
 """Running svn: no prompt, no password in the arguments, and errors sorted by their cause."""
 
 import re
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import workpen
-from workpen import CommandFailed, Result, TimedOut, Unreachable, WorkpenError
+from workpen import CommandFailed, Result, ServerErrors, WorkpenError, platform
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 # In any other encoding svn gives up at the first name that is not ASCII.
-LOCALE = {"LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"}
+LOCALE = {"LC_ALL": platform.UTF8_LOCALE}
 
 IGNORES = (
     "*.o *.lo *.la *.al .libs *.so *.so.[0-9]* *.a *.pyc *.pyo __pycache__"
@@ -26,10 +25,12 @@ _SETTINGS = (
     "--config-option=config:miscellany:use-commit-times=no",
 )
 
-_DENIED = re.compile(r"\b[EW](170001|215004|175013|120190|120191)\b|Permission denied \(")
-_UNREACHABLE = re.compile(
-    r"\b[EW](000(032|10[0-4]|11[0-3]|05[0-4]|06[0145])"  # socket errors of Linux and macOS
-    r"|67000\d|070014|12010[4-8]|175012|180001|210002)\b"
+_ERRORS = ServerErrors(
+    unreachable=r"\b[EW](000(032|10[0-4]|11[0-3]|05[0-4]|06[0145])"  # errno on Linux and macOS
+    r"|67000\d|070014|12010[4-8]|175012|180001|210002)\b",
+    denied=r"\b[EW](170001|215004|175013|120190|120191)\b|Permission denied \(",
+    login_advice="The server refused the credentials, or got none. Log in once with"
+    " `svn info -r HEAD`, or set WORKPEN_SVN_USERNAME and WORKPEN_SVN_PASSWORD",
 )
 _ABSENT = re.compile(r"\b[EW](160006|160013|170000|195012)\b")
 
@@ -49,7 +50,8 @@ class Svn:
     def __call__(self, command: str, *args: str | Path, **options: Any) -> Result:
         argv = ["svn", command, "--non-interactive", *_SETTINGS, *args]
         env = LOCALE | {"SSH_ASKPASS_REQUIRE": "never"}
-        return workpen.run(argv, cwd=self.folder, env=env, label=f"svn {command}", **options)
+        label, shown = f"svn {command}", ["svn", command, *args]
+        return workpen.run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
 
     def each(self, command: str, *args: str | Path, paths: Iterable[str]) -> None:
         """Change any number of paths. A call is left to finish, or it would leave a lock."""
@@ -62,7 +64,7 @@ class Svn:
         login = [f"--username={username}"] if username else []
         if password:
             login += ["--password-from-stdin", "--no-auth-cache"]
-        try:
+        with _ERRORS.explained():
             return self(
                 command,
                 *login,
@@ -71,18 +73,6 @@ class Svn:
                 secrets=[password],
                 stall=None if patient else workpen.STALL,
             )
-        except TimedOut as error:
-            raise Unreachable(f"the Subversion server does not answer: {error}") from error
-        except CommandFailed as error:
-            if _DENIED.search(error.stderr):
-                raise CommandFailed(
-                    f"{error}\nThe server refused the credentials, or got none. Log in once with"
-                    " `svn info -r HEAD`, or set WORKPEN_SVN_USERNAME and WORKPEN_SVN_PASSWORD",
-                    error.stderr,
-                ) from None
-            if _UNREACHABLE.search(error.stderr):
-                raise Unreachable(f"the Subversion server cannot be reached: {error}") from error
-            raise
 
     def ask(self, command: str, *args: str) -> "Element | None":
         """The server's answer, or None if it has no such path or revision."""

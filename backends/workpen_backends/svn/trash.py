@@ -1,36 +1,88 @@
-"""What a trashed working copy can do without, because its pristine store has the same bytes."""
+"""A working copy in the trash. It is self-contained, apart from its locks on the server."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from workpen import Bulk, copy_file, is_folder
+from workpen import (
+    Bulk,
+    CommandFailed,
+    Unreachable,
+    Workspace,
+    copy_file,
+    is_folder,
+    read_json,
+    write_json,
+)
+from workpen_backends.svn import database, paths
+from workpen_backends.svn.repository import SvnRepository
 from workpen_backends.svn.runner import Svn
 from workpen_backends.svn.tree import Tree
-from workpen_backends.svn.work import Survey
+from workpen_backends.svn.work import Scan
+
+log = logging.getLogger("workpen")
+
+_HELD_FILE = "locks.json"
+_LOCKS = "SELECT lock_token, root, repos_relpath FROM lock JOIN repository ON repos_id = id"
 
 
-def find(svn: Svn) -> Bulk:
-    survey = Survey(svn)
-    tree = survey.tree
-    files = [
-        path
-        for path, row in tree.base.items()
-        if row.checksum
-        and _checksum(tree.root / path) == row.checksum == _checksum(Path(tree.pristine(row)))
-    ]
-    ignored = (entry.path for entry in survey.entries if entry.item == "ignored")
-    return Bulk(files, [path for path in ignored if is_folder(tree.root / path)])
+class Trash(SvnRepository):
+    def save(self, workspace: Workspace) -> None:
+        """Write down the lock tokens, because the folder is gone by the time of `remove`."""
+        held: dict[str, str] = {}
+        with suppress(database.Unreadable):
+            for top in database.working_copies(workspace.path):
+                with database.connect(workspace.path / top) as reader:
+                    held |= {token: paths.url(*place) for token, *place in reader.execute(_LOCKS)}
+        if held:
+            write_json(workspace.home / _HELD_FILE, held)
 
+    def remove(self, workspace: Workspace) -> None:
+        """Release the locks, which would otherwise outlive the workspace."""
+        held = read_json(workspace.home / _HELD_FILE, {})
+        try:
+            for token, url in held.items():
+                if _is_live(self.svn, token, url):
+                    _unlock(self.svn, url)
+        except (Unreachable, CommandFailed) as error:
+            log.warning("%s\nRelease the locks with: svn unlock %s", error, " ".join(held.values()))
 
-def refill(svn: Svn, files: Sequence[str]) -> None:
-    tree = Tree(svn)
-    # Put in place by renaming, so that a crash leaves no half file that looks refilled.
-    scratch = tree.root / ".svn/workpen-refill"
-    for path in files:
-        scratch.unlink(missing_ok=True)
-        copy_file(tree.pristine(tree.base[path]), scratch)
-        scratch.rename(tree.root / path)
+    def restore(self, workspace: Workspace) -> None:
+        """Delete the tokens of released locks, which would otherwise count as work."""
+        held = read_json(workspace.home / _HELD_FILE, {})
+        with suppress(Unreachable, CommandFailed, database.Unreadable):
+            dead = [[token] for token, url in held.items() if not _is_live(self.svn, token, url)]
+            for top in database.working_copies(workspace.path) if dead else ():
+                with database.connect(workspace.path / top, "rw") as writer:
+                    writer.executemany("DELETE FROM lock WHERE lock_token = ?", dead)
+        (workspace.home / _HELD_FILE).unlink(missing_ok=True)
+
+    def discard(self, workspace: Workspace) -> None:
+        """`save` keeps nothing outside `workspace.home`."""
+
+    def bulk(self, workspace: Workspace) -> Bulk:
+        """The files that have the same bytes as their copy in the pristine store."""
+        scan = Scan(self.svn.at(workspace.path))
+        tree = scan.tree
+        files = [
+            path
+            for path, row in tree.base.items()
+            if row.checksum
+            and _checksum(tree.root / path) == row.checksum == _checksum(Path(tree.pristine(row)))
+        ]
+        ignored = (entry.path for entry in scan.entries if entry.item == "ignored")
+        return Bulk(files, [path for path in ignored if is_folder(tree.root / path)])
+
+    def refill(self, workspace: Workspace, files: Sequence[str]) -> None:
+        tree = Tree(self.svn.at(workspace.path))
+        # Put in place by renaming, so that a crash leaves no half file that looks refilled.
+        scratch = tree.root / ".svn/workpen-refill"
+        for path in files:
+            scratch.unlink(missing_ok=True)
+            copy_file(tree.pristine(tree.base[path]), scratch)
+            scratch.rename(tree.root / path)
 
 
 def _checksum(file: Path) -> str | None:
@@ -38,3 +90,16 @@ def _checksum(file: Path) -> str | None:
         return None
     with file.open("rb") as reader:
         return f"$sha1${hashlib.file_digest(reader, 'sha1').hexdigest()}"
+
+
+def _unlock(svn: Svn, url: str) -> None:
+    try:
+        svn.online("unlock", f"{url}@")
+    except CommandFailed:  # the token is the workspace's, but it was taken under another login
+        svn.online("unlock", "--force", f"{url}@")
+
+
+def _is_live(svn: Svn, token: str, url: str) -> bool:
+    """False for a lock that was broken since: the path may now be locked by the user."""
+    info = svn.ask("info", f"{url}@HEAD")
+    return info is not None and info.findtext("entry/lock/token") == token

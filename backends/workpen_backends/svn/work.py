@@ -1,21 +1,26 @@
 """Finding what exists only in a working copy."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Work, children, is_folder
+from workpen import Status, Work, Workspace, children, is_folder, is_repository
 from workpen_backends.svn import paths, status
+from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.runner import Svn
 from workpen_backends.svn.status import Entry
 from workpen_backends.svn.tree import Tree
 
-_REPOSITORY_MARKS = (".svn", ".git", ".hg")
+
+class Inspect(Branches):
+    def inspect(self, workspace: Workspace) -> Status:
+        remote = self.branch_status(workspace)
+        local = Scan(self.svn.at(workspace.path)).work() if workspace.path.exists() else []
+        return Status([*local, *remote.work], remote.landed)
 
 
-class Survey:
+class Scan:
     """One look at a working copy. A clean one costs a single `svn status`."""
 
     def __init__(self, svn: Svn) -> None:
@@ -33,7 +38,7 @@ class Survey:
         found: list[str] = []
         for entry in self.entries:
             if entry.item == "unversioned":
-                found += self._unfold(entry.path)
+                found += self._expand(entry.path)
             elif (
                 # svn does not look into the folders on the way to an external, nor into these.
                 entry.item in ("external", "deleted", "obstructed")
@@ -43,7 +48,7 @@ class Survey:
                 found += self._inside(entry.path)
         return sorted(set(found))
 
-    def _unfold(self, path: str) -> Iterator[str]:
+    def _expand(self, path: str) -> Iterator[str]:
         place = self.root / path
         if not is_folder(place) or not children(place):
             yield path
@@ -55,7 +60,7 @@ class Survey:
     def _inside(self, folder: str) -> Iterator[str]:
         for child in children(self.root / folder):
             if not self.tree.ignores(path := paths.join(folder, child.name)):
-                yield from self._unfold(path)
+                yield from self._expand(path)
 
     def _is_external(self, path: str) -> bool:
         return path in self.tree.base and self.tree.base[path].top == path
@@ -86,10 +91,6 @@ class Survey:
             yield Work("staged", f"{name} in changelist {entry.changelist}")
         if entry.locked:
             yield Work("lock", name)
-
-
-def is_repository(folder: Path) -> bool:
-    return is_folder(folder) and any(os.path.lexists(folder / mark) for mark in _REPOSITORY_MARKS)
 
 
 def _shelves(top: Path) -> Iterator[Work]:

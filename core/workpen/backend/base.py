@@ -1,30 +1,27 @@
 """The interface between the core, which decides, and a backend, which knows its VCS."""
 
-import logging
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from workpen.errors import BackendUnavailable, Unreachable, Unsupported
+from workpen.backend.remote import last_known_tip, shared_fetch
+from workpen.errors import BackendUnavailable, Unsupported
 from workpen.model import Progress, Status, Workspace
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
 
-log = logging.getLogger("workpen")
-
 
 @dataclass(frozen=True)
 class Context:
-    """What the core lends to a backend."""
+    """What the core gives a backend for one operation."""
 
     source: Path
     """The main checkout."""
     start: Path
-    """The folder that the caller stands in."""
+    """The folder that the operation was started in."""
     inside: Workspace | None
     """The workspace that holds `start`, if one does."""
     state: Path
@@ -38,34 +35,36 @@ class Context:
         """Exclude other threads and processes. Not re-entrant; keep checkouts outside it."""
         return lock(self.state / f"{name}.lock")
 
-    def refresh(self, fetch: Callable[[], None]) -> None:
-        """Have `fetch` bring in the remote's tip, unless another caller just did.
+    def refresh(self, fetch: Callable[[], str | None], remote: str = "") -> str | None:
+        """Have `fetch` bring in and return the tip of `remote`, unless another caller just did.
 
-        When it raises `Unreachable` the user gets a notice, and the caller goes on from the
-        last known tip.
+        If it raises `Unreachable`, the user gets a notice and the result is None. The caller
+        then goes on from the last known tip.
         """
-        asked = time.time()
-        stamp = self.state / "fetch.json"
-        with self.lock("fetch"):
-            last = read_json(stamp, {"at": 0.0, "failure": None})
-            allowance = 0 if last["failure"] else self.fetch_every
-            if not asked - allowance <= last["at"] <= time.time():
-                self.progress(Progress("fetching"))
-                last = {"at": time.time(), "failure": None}
-                try:
-                    fetch()
-                except Unreachable as error:
-                    # Dated at its end, so that all who waited for it share the failure.
-                    last = {"at": time.time(), "failure": str(error)}
-                write_json(stamp, last)
-        if last["failure"]:
-            log.warning("starting from the last known tip: %s", last["failure"])
+        self.progress(Progress("fetching"))
+        return shared_fetch(self.state, fetch, remote, self.fetch_every)
+
+    @property
+    def last_known_tip(self) -> str | None:
+        """What the last `fetch` that succeeded has returned."""
+        return last_known_tip(self.state)
+
+    @property
+    def forks(self) -> dict[str, str]:
+        """The branches that workpen has made, each with the revision at which its work began."""
+        return dict(read_json(self.state / "forks.json", {}))
+
+    def set_fork(self, branch: str, fork: str | None) -> None:
+        """None forgets the branch. The caller holds `lock()`."""
+        forks = self.forks | {branch: fork}
+        write_json(self.state / "forks.json", {name: at for name, at in forks.items() if at})
 
 
 class IsolationBackend(ABC):
     """One version-control system. Register it in the entry-point group `workpen.backends`.
 
-    An instance serves one operation, so it may cache freely. See `workpen.abilities` for more.
+    An instance serves one operation, so it may cache freely. Only `create` and `remove` are
+    required; `workpen.backend.protocols` has the optional abilities.
     """
 
     default_root: ClassVar[str] = "../{repository}.worktrees"
@@ -73,11 +72,18 @@ class IsolationBackend(ABC):
     """Settings in the backend's own table, with their defaults."""
     guarded_options: ClassVar[frozenset[str]] = frozenset()
     """Those options, such as commands, that a repository's own file may set only with trust."""
+    priority: ClassVar[int] = 0
+    """Of several backends that claim the same folder, the highest wins."""
+    ran_hooks = False
+    """Whether the user's hooks ran in a new workspace. What they wrote there is not work."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.ran_hooks = False
-        """Set it when the user's hooks ran in a new workspace: what they wrote is not work."""
+
+    @classmethod
+    def implementation(cls) -> type["IsolationBackend"]:
+        """The class to instantiate. Detection loads this one, so a large backend defers here."""
+        return cls
 
     @classmethod
     def find_root(cls, start: Path) -> Path | None:
@@ -85,6 +91,11 @@ class IsolationBackend(ABC):
 
         A backend that leaves this out is never detected, and works wherever it is chosen.
         """
+        return None
+
+    @classmethod
+    def ask_root(cls, start: Path) -> Path | None:
+        """The same by asking a server. It is called only when no `find_root` has an answer."""
         return None
 
     @classmethod
@@ -104,7 +115,8 @@ class IsolationBackend(ABC):
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         """Set `branch`, `env` and `data`, changing nothing outside; they are recorded next.
 
-        `branch` comes as the core's proposal. Raise `NameTaken` if it exists, unless `reuse`.
+        `branch` comes as the core's proposal. Make it a name that the VCS allows, or None. If the
+        backend is `Branching`, the core deals with a branch that exists, and with `reuse`.
         """
         workspace.branch = None
         if workspace.sparse:
@@ -113,6 +125,9 @@ class IsolationBackend(ABC):
     @abstractmethod
     def create(self, workspace: Workspace) -> None:
         """Make a complete checkout at `workspace.path`, whose parent exists."""
+
+    def finish(self, workspace: Workspace) -> None:
+        """Complete a new workspace once its files, perhaps from a spare, and its branch exist."""
 
     def inspect(self, workspace: Workspace) -> Status:
         """Find what exists only here; if the folder is gone, what is left elsewhere."""
@@ -126,11 +141,32 @@ class IsolationBackend(ABC):
         """
 
     def recognises(self, workspace: Workspace) -> bool:
-        """Whether the folder bears a mark that `create` gave to this very workspace."""
+        """Whether the folder has a mark that `create` gave to this very workspace."""
         return False
 
-    def close(self) -> None:  # noqa: B027
+    def relink(self, workspace: Workspace) -> None:
+        """Repair the links between a workspace and a repository that was moved or copied."""
+
+    def mark_held(self, workspace: Workspace, held: bool) -> None:
+        """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""
+
+    def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        """Keep `symlink` folders out of commits, where ignore rules for folders miss links."""
+
+    def files_intact(self, spare: Workspace) -> bool | None:
+        """Whether a spare's files are unchanged. With None, the core compares them itself."""
+        return None
+
+    def tidy(self, known_ids: Collection[str]) -> None:
+        """Clear what crashes left on a server. Keep all that is recent, known, or not ours."""
+
+    def close(self) -> None:
         """End the helper processes and connections that this operation opened."""
+
+    @classmethod
+    def overrides(cls, method: str) -> bool:
+        """Whether the backend has this method of its own, and not just a default."""
+        return any(method in vars(kind) for kind in cls.__mro__ if kind is not IsolationBackend)
 
     @classmethod
     def require(cls) -> None:

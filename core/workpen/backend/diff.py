@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
+
+from workpen.backend.sparse import ancestors
 
 
 class FileChange(NamedTuple):
@@ -37,13 +38,11 @@ class Diff:
 
 def overlapping(edited: Iterable[str], touched: Collection[str]) -> set[str]:
     """The `edited` paths that are among `touched`, or lie above or below one of them."""
-    folders = {str(parent) for path in touched for parent in PurePosixPath(path).parents}
+    folders = {folder for path in touched for folder in ancestors(path)}
     return {
         path
         for path in edited
-        if path in touched
-        or path in folders
-        or any(str(parent) in touched for parent in PurePosixPath(path).parents)
+        if path in folders or any(it in touched for it in (path, *ancestors(path)))
     }
 
 

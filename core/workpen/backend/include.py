@@ -11,7 +11,7 @@ from workpen.backend.protocols import IncludeMatcher
 from workpen.errors import ConfigError
 from workpen.model import Workspace, summary
 from workpen.system.cancel import checkpoint
-from workpen.system.files import copy_file, read_user_text, walk
+from workpen.system.files import copy_file, is_repository, read_user_text, walk
 
 log = logging.getLogger("workpen")
 
@@ -68,7 +68,7 @@ def copy_includes(workspace: Workspace, matcher: IncludeMatcher, paths: Sequence
 
 
 def _reaches_into(pattern: str, folder: str) -> bool:
-    """Whether a pattern spells a way into `folder`. `.env` and `**/.env` name no folder."""
+    """Whether a pattern has a path that leads into `folder`. `.env` and `**/.env` have none."""
     steps = pattern.strip("/").split("/")
     parts = folder.rstrip("/").split("/")
     if len(steps) < 2:
@@ -87,8 +87,7 @@ def _files_in(workspace: Workspace, folder: str) -> Iterator[str]:
     top = workspace.source / folder
 
     def enter(path: str) -> bool:
-        is_repository = any(os.path.lexists(top / path / mark) for mark in (".git", ".hg", ".svn"))
-        return not is_repository and top / path != workspace.path.parent
+        return not is_repository(top / path) and top / path != workspace.path.parent
 
     if enter(""):
         for path, entry in walk(top, enter):

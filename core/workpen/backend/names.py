@@ -1,10 +1,12 @@
 """Workspace names: what is allowed, how they appear on disk, and making them up."""
 
 import os
-import random
 import re
+import shlex
 
 from workpen.errors import UsageError
+from workpen.system import platform
+from workpen.system.files import VCS_FOLDERS
 
 MAX_LENGTH = 64
 
@@ -12,9 +14,8 @@ _PART = re.compile(r"[A-Za-z0-9._-]+")
 _REQUEST = re.compile(
     r"#([0-9]{1,12})|https?://\S+?/(?:pull|merge_requests)/([0-9]{1,12})(?:[/?#]\S*)?"
 )
-# A folder with one of these names would change what its parent is.
-_RESERVED = re.compile(r"\.(git.*|hg.*|svn|p4.*|workpen.*)", re.IGNORECASE)
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|(com|lpt)[1-9])(\..*)?|.*\.", re.IGNORECASE)
+# Files that programs would take for the settings of the folder around the workspaces.
+_RESERVED = re.compile(r"\.(git|hg|p4|workpen).*", re.IGNORECASE)
 
 _WORDS = (
     "bold brave brisk calm clever eager fair gentle glad keen kind lively lucky merry nimble noble "
@@ -40,7 +41,7 @@ def validate(name: str) -> None:
             f"{name!r} is not a valid name: use letters, digits, '.', '_' and '-',"
             " with '/' between parts"
         )
-    if _RESERVED.fullmatch(name) or (os.name == "nt" and _RESERVED_ON_WINDOWS.fullmatch(name)):
+    if _RESERVED.fullmatch(name) or name.lower() in VCS_FOLDERS or platform.is_reserved_name(name):
         raise UsageError(f"the name {name!r} is reserved; choose another")
 
 
@@ -49,10 +50,19 @@ def folder(name: str) -> str:
 
 
 def key(name: str) -> str:
-    """What two names share when they are the same name."""
+    """The name of a workspace's record, from any of the ways in which a user may refer to it."""
+    if (number := request_number(name)) is not None:
+        return f"pr-{number}"
+    validate(name.replace("+", "/"))
     return folder(name).lower()
 
 
+def argument(name: str) -> str:
+    """A name as it must be typed on the command line."""
+    return f"-- {name}" if name.startswith("-") else shlex.quote(name)
+
+
 def generate() -> str:
-    # Not the module's generator: programs that seed it would all pick the same name.
-    return "-".join(random.SystemRandom().choice(words.split()) for words in _WORDS)
+    # Not with `random`: programs that seed it would all pick the same name.
+    choices = [words.split() for words in _WORDS]
+    return "-".join(words[int.from_bytes(os.urandom(2)) % len(words)] for words in choices)

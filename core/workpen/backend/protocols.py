@@ -1,7 +1,6 @@
 """What a backend may be able to do beyond create and remove. Having the methods is enough."""
 
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from workpen.errors import WorkpenError
@@ -17,13 +16,13 @@ class Restorable(Protocol):
     """
 
     def save(self, workspace: Workspace) -> None:
-        """Secure what `restore` needs from outside the folder. Destroy nothing."""
+        """Save what `restore` needs from outside the folder. Destroy nothing."""
 
     def restore(self, workspace: Workspace) -> None:
         """Undo a `remove`, even a partial one. The folder, if it had one, is back in place."""
 
     def discard(self, workspace: Workspace) -> None:
-        """Let go of what `save` secured."""
+        """Delete what `save` saved."""
 
 
 class Bulk(NamedTuple):
@@ -35,17 +34,17 @@ class Bulk(NamedTuple):
 
 @runtime_checkable
 class Sheddable(Protocol):
-    """Lets a trash that is over its size drop what can be had again."""
+    """Lets a trash that is over its size delete the files that can be checked out again."""
 
     def bulk(self, workspace: Workspace) -> Bulk:
         """Read a removed workspace, whose `path` is now in the trash. Compare real content."""
 
     def refill(self, workspace: Workspace, files: Sequence[str]) -> None:
-        """Write these shed files again, just after `restore`."""
+        """Write these deleted files again, just after `restore`."""
 
 
 class StaleSpare(WorkpenError):
-    """Raised by `adopt` when this spare cannot become what a cold create would give."""
+    """Raised by `adopt` when this spare cannot become what `create` would give."""
 
 
 @runtime_checkable
@@ -53,24 +52,17 @@ class Spareable(Protocol):
     """Checkouts made ahead of time. A spare has a `path`, `home`, `base`, `sparse` and `data`."""
 
     def spare_key(self) -> str:
-        """Digest all that shapes a checkout's files, apart from the revision and `sparse`."""
+        """A digest of the settings that affect a checkout's files, apart from `sparse`."""
 
     def prepare(self, spare: Workspace) -> Iterable[str]:
         """Check out at `spare.path`, leaving no trace outside it and `spare.home`.
 
-        The core seals the result and never hands out a spare in which anything changed since.
-        Return the folders, if any, whose content changes by itself and must stay unsealed.
+        The core never hands out a spare in which anything has changed since. Return the folders,
+        if any, whose content changes by itself and must be left out of that check.
         """
 
     def adopt(self, workspace: Workspace, spare: Workspace) -> None:
-        """In place of `create`: rename `spare.path` to `workspace.path` and finish the job."""
-
-
-@runtime_checkable
-class SpareVerifier(Protocol):
-    """For a VCS that checks files faster than Python does. The core still checks the folders."""
-
-    def files_intact(self, spare: Workspace) -> bool: ...
+        """In place of `create`: rename `spare.path` to `workspace.path`, and update it."""
 
 
 @runtime_checkable
@@ -87,35 +79,6 @@ class IncludeMatcher(Protocol):
         """Those of `paths` that would be ignored in the workspace."""
 
 
-@runtime_checkable
-class LinkIgnorer(Protocol):
-    """For a VCS in which a rule that ignores a folder does not ignore a link in its place."""
-
-    def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None: ...
-
-
-@runtime_checkable
-class Lockable(Protocol):
-    """Tells the VCS itself that a workspace has an owner."""
-
-    def mark_held(self, workspace: Workspace, held: bool) -> None: ...
-
-
-@runtime_checkable
-class Relinkable(Protocol):
-    """Mends the links between a workspace and a repository that was moved or copied."""
-
-    def relink(self, workspace: Workspace) -> None: ...
-
-
-@runtime_checkable
-class Tidy(Protocol):
-    """Clears, during a sweep, what crashes left on a server."""
-
-    def tidy(self, known_ids: Collection[str]) -> None:
-        """Spare the workspaces with these ids, anything recent, and all that is not ours."""
-
-
 class Delivery(NamedTuple):
     """The outcome of a merge or a publish."""
 
@@ -124,31 +87,16 @@ class Delivery(NamedTuple):
     """What `inspect` will go on reporting, but is no longer work for as long as it is unchanged."""
 
 
-@runtime_checkable
-class Diffable(Protocol):
-    """Here and below, `skip` holds the files that workpen and `setup` put in: leave them out."""
+class Deliverable(Protocol):
+    """A backend may have any of these. Leave out `skip`: what workpen and `setup` put in."""
 
     def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
         """Everything since the base as a git-style unified diff. Change nothing."""
 
-
-@runtime_checkable
-class Mergeable(Protocol):
     def merge(
         self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
         """Bring the work into the main checkout, or raise `Conflict` and change nothing."""
 
-
-@runtime_checkable
-class Publishable(Protocol):
     def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
-        """Put the work on the server, where it disturbs nobody."""
-
-
-@runtime_checkable
-class Locatable(Protocol):
-    """For a VCS whose checkouts only a server can place. Asked when no `find_root` answers."""
-
-    @classmethod
-    def ask_root(cls, start: Path) -> Path | None: ...
+        """Put the work on the server, on a branch or shelf of its own."""

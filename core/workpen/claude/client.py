@@ -1,4 +1,4 @@
-"""The client's process, which outlives every hook and so is the one to own a workspace."""
+"""The client's process, which owns its workspaces because it outlives every hook."""
 
 import os
 from collections.abc import Container
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import psutil
 
+from workpen.system.platform import CLOCK_SHIFTS_START_TIMES
+
 
 @dataclass(frozen=True)
 class Client:
@@ -14,7 +16,7 @@ class Client:
 
     @classmethod
     def calling(cls) -> "Client | None":
-        """The client that runs this hook, if it has named itself."""
+        """The client that runs this hook, if it has set CLAUDE_PID."""
         with suppress(KeyError, ValueError, OverflowError, psutil.Error):
             return cls(psutil.Process(int(os.environ["CLAUDE_PID"])))
         return None
@@ -27,7 +29,7 @@ class Client:
     def key(self) -> str:
         """Tells this process from an earlier one with the same id."""
         started = self.process.create_time()
-        if psutil.LINUX:  # where setting the clock shifts it
+        if CLOCK_SHIFTS_START_TIMES:
             started -= psutil.boot_time()
         return f"{self.pid}-{started:.2f}"
 

@@ -9,7 +9,7 @@ from workpen.claude.session import git_checkout_around, misplaced
 from workpen.claude.settings import Document
 from workpen.errors import ConfigError
 
-_MEND = "run: workpen claude install"
+_ADVICE = "run: workpen claude install"
 
 
 def examine(
@@ -29,24 +29,24 @@ def examine(
     layout = list(_layout_faults(root, backend))
     argv = next((found[0] for found in commands.values() if found), None)
     if argv is None:
-        return [f"hooks: not installed; {_MEND}", *layout], []
+        return [f"hooks: not installed; {_ADVICE}", *layout], []
 
     problems = list(_conflicts(layers, hooks))
     if missing := [event for event, found in commands.items() if not found]:
-        problems.append(f"Claude Code has no workpen hook for {', '.join(missing)}; {_MEND}")
+        problems.append(f"Claude Code has no workpen hook for {', '.join(missing)}; {_ADVICE}")
     programs = {words[0] for found in commands.values() for words in found}
     problems += [
-        f"Claude Code's hooks call {program}, which cannot be run; {_MEND}"
+        f"Claude Code's hooks call {program}, which cannot be run; {_ADVICE}"
         for program in sorted(programs)
         if not shutil.which(program)
     ]
     if installation.has_plugin() and not _plugin_is_current(argv):
-        problems.append(f"the plugin for Claude Code is out of date; {_MEND}")
+        problems.append(f"the plugin for Claude Code is out of date; {_ADVICE}")
     return [f"hooks: installed, calling {argv[0]}", _plugin_state(layers)], problems + layout
 
 
 def _layout_faults(root: Path | None, backend: str | None) -> Iterator[str]:
-    # What a user's own scripts make may well be git's; the create hook looks at the result.
+    # The user's own scripts may make git checkouts, so only the create hook can tell.
     if root and backend not in (None, "git", "command"):
         checkout = git_checkout_around(root / "any")
         if checkout:

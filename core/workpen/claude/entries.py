@@ -24,7 +24,7 @@ _LIMITS = {"SessionEnd": {"timeout": 60}}
 def command() -> list[str]:
     """How to run the hook whatever the client's PATH.
 
-    A link is left as it is, for it is what stays valid when an installer upgrades the program.
+    A link is not resolved, because the link stays valid when an installer upgrades the program.
     """
     program = Path(sys.argv[0]).absolute()
     if program.stem == "workpen" and program.is_file() and os.access(program, os.X_OK):

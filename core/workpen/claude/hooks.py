@@ -10,9 +10,9 @@ from pathlib import Path
 from workpen.claude import entries, settings, shell, vcs
 from workpen.claude.client import Client
 from workpen.claude.events import Event, MalformedEvent
-from workpen.claude.finding import was_made, workspace_around
-from workpen.claude.session import Session, is_subagents, undo
-from workpen.errors import NotFound, WorkpenError
+from workpen.claude.session import Session, is_subagent_name, undo
+from workpen.errors import NotFound, UsageError, WorkpenError
+from workpen.manager import Workspaces
 from workpen.model import Workspace
 
 log = logging.getLogger("workpen")
@@ -44,7 +44,7 @@ def _create(session: Session, event: Event) -> str:
 def _remove(session: Session, event: Event) -> None:
     """Never by force: the client sends this whether or not the user was asked."""
     path = event.path("worktree_path")
-    workspace = workspace_around(path)
+    workspace = Workspaces.around(path)
     if workspace and workspace.path == path:
         session.remove(workspace)
         log.warning("removed %s; %s", workspace.name, undo(workspace))
@@ -79,9 +79,9 @@ def _stop_subagent(session: Session, event: Event) -> str | None:
 
 
 def _may_go_on(session: Session, workspace: Workspace) -> bool:
-    """Another hook can send a stopping subagent back to work, and we would not hear of it.
+    """Another hook can send a stopping subagent back to work, and we would not be told.
 
-    The plugin hears of the real end. Without it, the workspace waits for the session's.
+    The plugin is told when it really ends. Without it, the workspace stays until the session ends.
     """
     if session.ledger is None:
         return False
@@ -96,14 +96,22 @@ def _send_message(session: Session, event: Event) -> None:
     message = event.fields.get("tool_input")
     name = f"agent-{message.get('to')}" if isinstance(message, dict) else ""
     folder = event.path("cwd")
-    if is_subagents(name) and was_made(folder, name):
+    if is_subagent_name(name) and _was_made(folder, name):
         session.enter(folder, name)
 
 
+def _was_made(folder: Path, name: str) -> bool:
+    """Whether the repository around `folder` has a workspace of that name, if only in the trash."""
+    with suppress(UsageError):
+        workspaces = Workspaces(folder)
+        return name in workspaces or any(entry.name == name for entry in workspaces.trash())
+    return False
+
+
 def _quietly_around(path: Path) -> Workspace | None:
-    """A fault in the settings of some repository is no news for a session that only runs there."""
+    """Bad settings in a repository must not disturb a session that does not use workpen."""
     with suppress(WorkpenError, OSError):
-        return workspace_around(path)
+        return Workspaces.around(path)
     return None
 
 

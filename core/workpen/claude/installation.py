@@ -77,7 +77,7 @@ def has_plugin() -> bool:
 def add_plugin(argv: Sequence[str]) -> bool:
     """Returns False if something of the user's is in its place."""
     folder = plugin_folder()
-    if (folder.exists() or folder.is_symlink()) and not (has_plugin() or _is_vacant(folder)):
+    if (folder.exists() or folder.is_symlink()) and not (has_plugin() or _is_unfinished(folder)):
         return False
     for name, content in plugin_files(argv).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -85,8 +85,8 @@ def add_plugin(argv: Sequence[str]) -> bool:
     return True
 
 
-def _is_vacant(folder: Path) -> bool:
-    """As an install leaves it that was killed before its first file was in place."""
+def _is_unfinished(folder: Path) -> bool:
+    """Whether an install was killed here before its first file was in place."""
     return is_folder(folder) and all(
         entry.is_dir() or path.startswith(f"{_MANIFEST}.") for path, entry in walk(folder)
     )

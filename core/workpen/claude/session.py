@@ -1,10 +1,9 @@
-"""Workspaces as one client uses them. The hooks and the plugin are two fronts on this."""
+"""Workspaces as one client uses them. Both the hooks and the plugin call this."""
 
 import logging
 import os
 import re
 import shlex
-import time
 from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,11 @@ from typing import Any
 from workpen.backend import names
 from workpen.claude import settings
 from workpen.claude.client import Client
-from workpen.claude.finding import workspace_around
 from workpen.claude.ledger import Ledger
 from workpen.config.settings import Settings
 from workpen.errors import ConfigError, NameTaken, NotFound, Refused, WorkpenError, os_errors
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-from workpen.safety.policy import argument
 
 log = logging.getLogger("workpen")
 
@@ -42,23 +39,23 @@ class Session:
         name: str,
         *,
         for_subagent: bool = False,
-        wishes: Mapping[str, Any] | None = None,
+        worktree: Mapping[str, Any] | None = None,
     ) -> Workspace:
         """Make the workspace, or take it as it stands, and hold it.
 
-        `wishes` are the client's `worktree` settings, where it has handed them over.
+        `worktree` is the client's table of settings of that name, if the event carries it.
         """
-        workspaces, started = Workspaces(folder), time.time()
-        if wishes is None:
-            wishes = settings.table(settings.layers(workspaces.source, self.client), "worktree")
-        options = _options(workspaces.source, wishes)
-        if request := _REQUEST.fullmatch(name):  # which is all that reaches us of `#12`
+        workspaces = Workspaces(folder)
+        if worktree is None:
+            worktree = settings.table(settings.layers(workspaces.source, self.client), "worktree")
+        options = _options(workspaces.source, worktree)
+        if request := _REQUEST.fullmatch(name):  # the client passes `#12` on as `pr-12`
             options["base"] = f"#{request[1]}"
         try:
             workspace = workspaces.create(
                 name,
                 reuse=True,
-                ephemeral=for_subagent or is_subagents(name),
+                ephemeral=for_subagent or is_subagent_name(name),
                 owner_pid=self.client.pid if self.client else None,
                 **options,
             )
@@ -69,8 +66,7 @@ class Session:
             self._hand_over(workspace)
         except (ConfigError, OSError):
             workspaces.release(workspace)
-            if workspace.created >= started:  # so nobody has been in it
-                workspaces.remove(workspace, force=True)
+            workspaces.withdraw(workspace)
             raise
         return workspace
 
@@ -81,7 +77,7 @@ class Session:
             self.ledger.add(workspace)
 
     def remove(self, workspace: Workspace, *, discard: bool = False) -> None:
-        """`discard` gives up the workspace's work. It is no leave to disturb other processes."""
+        """`discard` gives up the work, but not while another process works in the folder."""
         workspaces = Workspaces(workspace.source)
         if discard:
             discard = all(user.pid in self.helpers for user in workspaces.status(workspace).users)
@@ -121,21 +117,21 @@ class Session:
         self.ledger.close()
 
     def _leave(self, held: str, path: Path) -> None:
-        workspace = workspace_around(path)
+        workspace = Workspaces.around(path)
         if not workspace or workspace.id != held:
             return
-        if not (workspace.ephemeral and is_subagents(workspace.name)):
+        if not (workspace.ephemeral and is_subagent_name(workspace.name)):
             self.release(workspace)
         elif why := self.finish(workspace):
             log.warning("%s", why)
 
 
-def is_subagents(name: str) -> bool:
+def is_subagent_name(name: str) -> bool:
     return bool(_SUBAGENT.fullmatch(name))
 
 
 def undo(workspace: Workspace) -> str:
-    return f"to undo, run: workpen restore {argument(workspace.name)}"
+    return f"to undo, run: workpen restore {names.argument(workspace.name)}"
 
 
 def git_checkout_around(path: Path) -> Path | None:
@@ -154,20 +150,20 @@ def misplaced(root: Path, checkout: Path) -> str:
 
 def _explain_older_worktree(source: Path, name: str) -> None:
     path = source / ".claude/worktrees" / names.folder(name)
-    if (path / ".git").is_file() and not workspace_around(path):
+    if (path / ".git").is_file() and not Workspaces.around(path):
         raise NameTaken(
             f"workpen did not make the worktree {path}, and leaves it as it is. Choose another"
             f" name, or to go on there, run: cd {shlex.quote(str(path))} && claude"
         )
 
 
-def _options(source: Path, wishes: Mapping[str, Any]) -> dict[str, Any]:
+def _options(source: Path, worktree: Mapping[str, Any]) -> dict[str, Any]:
     """The client's settings fill in what workpen's own leave at the default."""
     own = Settings(source, {})
     options = {
-        option: wishes[key]
+        option: worktree[key]
         for option, key in _OPTIONS.items()
-        if key in wishes and own.lookup(option)[1] == "default"
+        if key in worktree and own.lookup(option)[1] == "default"
     }
     if options.get("base", "fresh") not in ("fresh", "head"):
         raise ConfigError(

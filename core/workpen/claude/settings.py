@@ -3,24 +3,19 @@
 import json
 import logging
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 from workpen.claude.client import Client
-from workpen.claude.finding import workspace_around
 from workpen.errors import ConfigError
+from workpen.manager import Workspaces
 from workpen.system.files import children, read_user_text
+from workpen.system.platform import CLAUDE_MANAGED_SETTINGS
 
 log = logging.getLogger("workpen")
 
 Document = dict[str, Any]
-
-_MANAGED = {
-    "darwin": "/Library/Application Support/ClaudeCode",
-    "win32": "C:/Program Files/ClaudeCode",
-}
 
 
 def user_folder() -> Path:
@@ -74,7 +69,7 @@ def _origins(source: Path | None, client: Client | None) -> Iterator[Path | str]
             yield source / ".claude/settings.local.json"
         if client and (given := client.option("--settings")):
             yield given if given.lstrip().startswith("{") else project / given
-    managed = Path(_MANAGED.get(sys.platform, "/etc/claude-code"))
+    managed = Path(CLAUDE_MANAGED_SETTINGS)
     yield managed / "managed-settings.json"
     yield from (path for path in children(managed / "managed-settings.d") if path.suffix == ".json")
 
@@ -82,7 +77,7 @@ def _origins(source: Path | None, client: Client | None) -> Iterator[Path | str]
 def _project(source: Path) -> Path:
     """The folder that the client was started in. A workspace never supplies settings."""
     project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or source).resolve()
-    if workspace := workspace_around(project):
+    if workspace := Workspaces.around(project):
         project = source / project.relative_to(workspace.path)
     return project if project.is_relative_to(source) else source
 

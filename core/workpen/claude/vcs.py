@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from workpen.claude.events import Event, MalformedEvent
-from workpen.claude.finding import workspace_around
 from workpen.claude.session import Session, undo
 from workpen.errors import NotFound, WorkpenError, os_errors
 from workpen.manager import Workspaces
@@ -18,23 +17,26 @@ LABEL = "workpen"
 
 
 def answer(session: Session, event: Event) -> Answer:
-    handler, objection = HANDLERS[event.kind]
+    handler, failure_key = HANDLERS[event.kind]
     try:
         with os_errors():
             return handler(session, event)
     except MalformedEvent:
         raise
     except WorkpenError as error:
-        return {objection: str(error)}
+        return {failure_key: str(error)}
 
 
 def _isolate(session: Session, event: Event) -> Answer:
-    wishes = event.fields.get("worktree")
+    table = event.fields.get("worktree")
     workspace = session.enter(
         event.path("from"),
         event.text("name"),
         for_subagent=event.fields.get("for") == "agent",
-        wishes={"baseRef": event.text("base"), **(wishes if isinstance(wishes, dict) else {})},
+        worktree={
+            "baseRef": event.text("base"),
+            **(table if isinstance(table, dict) else {}),
+        },
     )
     if session.ledger:
         session.ledger.note_plugin()
@@ -45,11 +47,11 @@ def _isolate(session: Session, event: Event) -> Answer:
 def _status(session: Session, event: Event) -> Answer:
     workspace = _find(event)
     status = Workspaces(workspace.source).status(workspace)
-    if status.holds_work and "agentId" in event.fields:  # the last that we hear of this subagent
+    if status.holds_work and "agentId" in event.fields:  # no other event follows for this subagent
         session.release(workspace)
     files = {work.subject: work.kind for work in status.work if work.kind in FILE_KINDS}
     others = [work.kind for work in status.work if work.kind not in FILE_KINDS]
-    if set(others) - {"commit"}:  # work for which the client has no words
+    if set(others) - {"commit"}:  # kinds of work that the answer has no field for
         return {"unknown": "; ".join(status.reasons)}
     changes = [
         {"path": path, "state": "untracked" if kind == "untracked" else "modified"}
@@ -63,7 +65,7 @@ def _release(session: Session, event: Event) -> Answer:
         # Told "released", the client would let this subagent go on in the main checkout. Told
         # "kept", it remembers the path, and asks for the workspace again when it is needed.
         return {"kept": session.finish(_find(event)) or "in workpen's trash; made anew if needed"}
-    if not os.path.lexists(event.path("path")) and not workspace_around(event.path("path")):
+    if not os.path.lexists(event.path("path")) and not Workspaces.around(event.path("path")):
         return {"isReleased": True}
     workspace = _find(event)
     session.remove(workspace, discard=event.fields.get("isDiscard") is True)
@@ -72,7 +74,7 @@ def _release(session: Session, event: Event) -> Answer:
 
 def _find(event: Event) -> Workspace:
     path = event.path("path")
-    workspace = workspace_around(path)
+    workspace = Workspaces.around(path)
     if not workspace or workspace.path != path:
         raise NotFound(f"workpen has no workspace at {path}, and leaves it as it is")
     return workspace
@@ -83,4 +85,4 @@ HANDLERS: dict[str, tuple[Callable[[Session, Event], Answer], str]] = {
     "vcs.status": (_status, "unknown"),
     "vcs.release": (_release, "kept"),
 }
-"""Each with the field in which the client expects to hear of a failure."""
+"""Each with the key under which the client expects a failure."""

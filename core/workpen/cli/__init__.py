@@ -8,9 +8,12 @@ from contextlib import suppress
 import click
 
 from workpen.cli import claude, delivery, lifecycle, running, setup  # noqa: F401  (they add the commands)
-from workpen.cli.group import cli
+from workpen.cli.group import cli, verbose_option
 from workpen.cli.output import NoticeHandler, say
 from workpen.errors import WorkpenError, os_errors
+
+for command in cli.commands.values():
+    verbose_option(command)
 
 
 def execute() -> int:

@@ -64,6 +64,6 @@ def hook() -> None:
     from workpen.claude import events, hooks
 
     event = events.Event.read(sys.stdin.buffer)
-    os.chdir(os.sep)  # the client starts us in the very folder that may have to go
+    os.chdir(os.sep)  # the client starts us in the workspace, which we may have to remove
     if answer := hooks.answer(event):
         show_path(answer)

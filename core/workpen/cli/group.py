@@ -1,5 +1,6 @@
 """The top-level command, and the options that its subcommands share."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,21 @@ import click
 from workpen.cli.output import progress_display
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
+
+
+def _be_verbose(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        logging.getLogger("workpen").setLevel(logging.DEBUG)
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_be_verbose,
+    help="Show each program that is run, and its time.",
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -19,6 +35,7 @@ from workpen.manager import Workspaces
     type=click.Path(readable=False, path_type=Path),
     help="Act as if started in DIR.",
 )
+@verbose_option
 @click.version_option(package_name="workpen")
 def cli(folder: Path) -> None:
     """Give each coding agent its own working directory, and take it away without losing work.

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import click
 
+from workpen.backend.names import argument
 from workpen.cli.group import (
     base_option,
     cli,
@@ -20,7 +21,6 @@ from workpen.cli.output import Row, age, counted, say, show, show_json, show_pat
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
 from workpen.model import FILE_KINDS, Status, Workspace
-from workpen.safety.policy import argument, next_steps
 
 _HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
 
@@ -78,10 +78,10 @@ def _show_workspace(workspace: Workspace, as_json: bool) -> None:
 @click.option("--watch", is_flag=True, help="Keep the table live until Ctrl-C.")
 @json_option
 def list_(watch: bool, as_json: bool) -> None:
-    """Show the workspaces, and which of them matter."""
+    """Show the workspaces, and which of them hold work or are in use."""
     if watch and (as_json or not sys.stdout.isatty()):
         raise click.UsageError("--watch needs a terminal, and does not go with --json")
-    workspaces = _looking_on()
+    workspaces = _open_from_outside()
     if watch:
         _watch(workspaces)
     elif as_json:
@@ -92,8 +92,8 @@ def list_(watch: bool, as_json: bool) -> None:
         say("no workspaces; make one with: workpen create")
 
 
-def _looking_on() -> Workspaces:
-    """Open them, and step outside, so as not to report this very process as a user."""
+def _open_from_outside() -> Workspaces:
+    """Leave the current folder, so that this process is not reported as a workspace's user."""
     workspaces = open_workspaces()
     os.chdir(workspaces.source)
     return workspaces
@@ -107,7 +107,7 @@ def _watch(workspaces: Workspaces) -> None:
             while True:
                 started = time.monotonic()
                 live.update(table(_HEADINGS, _rows(workspaces.survey())), refresh=True)
-                time.sleep(max(1, 2 * (time.monotonic() - started)))  # leave the machine to agents
+                time.sleep(max(1, 2 * (time.monotonic() - started)))  # keeps the load low
         except KeyboardInterrupt:
             pass
 
@@ -144,14 +144,14 @@ def _detail(status: Status) -> str:
 @json_option
 def status(name: str, as_json: bool) -> None:
     """Show what a workspace holds, and who uses it."""
-    found = _looking_on().status(name)
+    found = _open_from_outside().status(name)
     if as_json:
         show_json(found.as_json())
         return
     lines = ["its folder is gone"] * found.missing + [f"used by {user}" for user in found.users]
     show("\n  ".join([f"{name}: {_state(found)}", *lines, *found.reasons]))
     if found.holds_work:
-        show(next_steps(name, found))
+        show(found.next_steps(argument(name)))
 
 
 @cli.command()

@@ -25,7 +25,7 @@ _bars = ExitStack()
 
 
 def plain(text: str) -> str:
-    """Spell out what a terminal would obey instead of show."""
+    """Escape the control characters that a terminal would act on."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

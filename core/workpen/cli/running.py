@@ -1,6 +1,5 @@
 """The commands that run programs in workspaces."""
 
-import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from workpen.cli.output import progress_display, say, show_json, show_table
 from workpen.errors import Cancelled
 from workpen.manager import kept_log
 from workpen.model import Progress
+from workpen.system.platform import in_foreground
 
 if TYPE_CHECKING:
     from workpen.batch import Job
@@ -43,16 +43,16 @@ def run(name: str | None, base: str | None, command: Sequence[str]) -> None:
 
     One that was made for it is removed afterwards, unless it holds work.
     """
-    from workpen import batch as jobs
+    from workpen import batch
 
-    jobs.require_program(command)
-    job = jobs.Job(command, name, {"base": base, "reuse": True, "ephemeral": name is None})
+    batch.require_program(command)
+    job = batch.Job(command, name, {"base": base, "reuse": True, "ephemeral": name is None})
     with _passing_signals([job]) as received, suppress(Cancelled):
         job.run(open_workspaces(progress=True))
     sys.exit(128 + received[0] if job.exit_status is None else job.exit_status)
 
 
-@cli.command(cls=_TakesCommand)
+@cli.command("batch", cls=_TakesCommand)
 @click.argument("taskfile", type=click.Path(readable=False, path_type=Path))
 @click.option(
     "-j",
@@ -65,56 +65,56 @@ def run(name: str | None, base: str | None, command: Sequence[str]) -> None:
 )
 @base_option
 @json_option
-def batch(
+def batch_(
     taskfile: Path, at_once: int, base: str | None, as_json: bool, command: Sequence[str]
 ) -> None:
     """Run COMMAND in a new workspace for each line of TASKFILE.
 
     {} in an argument stands for the line. Clean workspaces go; the others stay.
     """
-    from workpen import batch as jobs
+    from workpen import batch
 
-    jobs.require_program(command)
+    batch.require_program(command)
     workspaces = open_workspaces()
-    tasks = jobs.read_tasks(folder() / taskfile)
-    logs = jobs.new_log_folder(workspaces)
-    batch = jobs.for_tasks(tasks, command, logs, base=base)
-    kept_log.disabled = True  # the closing table says it
+    tasks = batch.read_tasks(folder() / taskfile)
+    logs = workspaces.new_log_folder()
+    jobs = batch.for_tasks(tasks, command, logs, base=base)
+    kept_log.disabled = True  # the closing table shows what was kept
     finished: list[Job] = []
-    with _passing_signals(batch) as received, progress_display() as report:
+    with _passing_signals(jobs) as received, progress_display() as report:
 
         def done(job: "Job | None") -> None:
             finished.extend([job] if job else [])
             if report:
-                report(Progress("running tasks", len(finished), len(batch)))
+                report(Progress("running tasks", len(finished), len(jobs)))
             if job and job.error:
                 say(f"{job.task}: {job.error}")
 
         done(None)
-        jobs.run_all(workspaces, batch, at_once, done)
+        batch.run_all(workspaces, jobs, at_once, done)
 
     if as_json:
-        show_json([job.as_json() for job in batch])
+        show_json([job.as_json() for job in jobs])
     else:
         rows = [
             (j.task, j.outcome, j.name if j.kept and j.name else "", "; ".join(j.changes))
-            for j in batch
+            for j in jobs
         ]
         show_table(("TASK", "OUTCOME", "KEPT AS", "CHANGES"), rows)
         say(f"the logs are in {logs}")
-    sys.exit(128 + received[0] if received else any(job.exit_status != 0 for job in batch))
+    sys.exit(128 + received[0] if received else any(job.exit_status != 0 for job in jobs))
 
 
 @contextmanager
 def _passing_signals(jobs: "Sequence[Job]") -> Iterator[list[int]]:
-    """Outlive the commands, so that their workspaces are seen to. Yields the signals received."""
+    """Pass signals on to the commands, and stay alive to clean up. Yields those received."""
     received: list[int] = []
 
     def handle(number: int, _frame: object) -> None:
         received.append(number)
-        typed = signal.Signals(number).name in ("SIGINT", "SIGQUIT") and _in_foreground()
+        typed = signal.Signals(number).name in ("SIGINT", "SIGQUIT") and in_foreground()
         for job in jobs:
-            job.stop(None if typed else number)  # the terminal has told the commands itself
+            job.stop(None if typed else number)  # the terminal sends a typed one to them too
 
     names = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
@@ -124,11 +124,3 @@ def _passing_signals(jobs: "Sequence[Job]") -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _in_foreground() -> bool:
-    if sys.platform == "win32":
-        return True
-    with suppress(OSError), open("/dev/tty", "rb") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False

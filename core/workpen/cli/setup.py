@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from workpen.cli.group import cli, folder, json_option, open_workspaces
+from workpen.cli.group import cli, json_option, open_workspaces
 from workpen.cli.output import counted, say, show, show_json
+from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE
 from workpen.errors import WorkpenError
-from workpen.store.project import Repository
 
 
 @cli.command()
@@ -32,14 +32,13 @@ def trust() -> None:
 def doctor(as_json: bool) -> None:
     """Show the backend, the settings, and what is missing."""
     from workpen.claude.doctor import examine as examine_claude
-    from workpen.maintenance import doctor as diagnosis
 
     status = 1
     try:
-        report = diagnosis.examine(Repository(folder().resolve(), {}))
+        report = open_workspaces().doctor()
     except WorkpenError as error:
         report, status = {"problems": [str(error)]}, error.exit_status
-    report["backends"] = diagnosis.backends()
+    report["backends"] = plugins.lacking()
     source, root = (Path(report[key]) if report.get(key) else None for key in ("source", "root"))
     report["claude_code"], problems = examine_claude(source, root, report.get("backend"))
     report["problems"] += problems
@@ -52,6 +51,7 @@ def doctor(as_json: bool) -> None:
             show(f"backend      {report['backend']} ({report['why']})")
             show(f"workspaces   {report['root']}")
             show(f"records      {report['state']}")
+            show(f"janitor log  {report['janitor_log']}")
             show(f"your config  {report['user_config']}")
             show(f"spares       {report['spares']}\n\nsettings")
             for key, setting in report["settings"].items():

@@ -4,6 +4,8 @@ import re
 from datetime import timedelta
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from workpen.system.files import VCS_FOLDERS
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _BYTES = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
 _BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
@@ -64,7 +66,7 @@ def folders(value: object) -> tuple[str, ...]:
         raise ValueError("expected a list of folders")
     paths = [PurePosixPath(text(item).replace("\\", "/")) for item in value]
     for path in paths:
-        forbidden = {"..", ".git", ".hg", ".svn"} & {part.lower() for part in path.parts}
+        forbidden = {"..", *VCS_FOLDERS} & {part.lower() for part in path.parts}
         if forbidden or not path.parts or PureWindowsPath(path).anchor or "\n" in str(path):
             raise ValueError(f"{str(path)!r} is not a folder inside the checkout")
     return tuple(dict.fromkeys(map(str, paths)))

@@ -9,6 +9,7 @@ from workpen.backend.base import IsolationBackend
 from workpen.errors import BackendUnavailable, ConfigError
 
 GROUP = "workpen.backends"
+_BUILT_IN = "workpen_backends."
 
 
 @cache
@@ -18,6 +19,21 @@ def _entry_points() -> list[EntryPoint]:
 
 def installed() -> list[str]:
     return sorted({entry.name for entry in _entry_points()})
+
+
+def third_party() -> list[str]:
+    return sorted({it.name for it in _entry_points() if not it.value.startswith(_BUILT_IN)})
+
+
+def lacking() -> dict[str, str | None]:
+    """What each installed backend lacks on this machine, if anything."""
+    report = {}
+    for name in installed():
+        try:
+            report[name] = load(name).missing()
+        except BackendUnavailable as error:
+            report[name] = str(error)
+    return report
 
 
 @cache

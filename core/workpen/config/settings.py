@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workpen.config import parsers as values
-from workpen.config import plugins
+from workpen.config import parsers, plugins
 from workpen.errors import ConfigError
 from workpen.system.files import read_user_text
 
@@ -21,28 +20,28 @@ class Option(NamedTuple):
 
 
 OPTIONS = {
-    "backend": Option(values.text, ""),
-    "root": Option(values.text, ""),
-    "branch_prefix": Option(values.text, "worktree-"),
-    "base": Option(values.text, "fresh"),
-    "fetch_every": Option(values.duration, "0s"),
-    "sparse": Option(values.folders, []),
-    "symlink": Option(values.folders, []),
-    "setup": Option(values.text, "", guarded=True),
-    "teardown": Option(values.text, "", guarded=True),
-    "check": Option(values.text, "", guarded=True),
-    "spares": Option(values.spares, "auto"),
-    "background": Option(values.flag, True),
-    "sweep_after": Option(values.duration, "1d"),
-    "trash.keep": Option(values.duration, "7d"),
-    "trash.max_size": Option(values.size, "2GB"),
-    "trust": Option(values.flag, False),
+    "backend": Option(parsers.text, ""),
+    "root": Option(parsers.text, ""),
+    "branch_prefix": Option(parsers.text, "worktree-"),
+    "base": Option(parsers.text, "fresh"),
+    "fetch_every": Option(parsers.duration, "0s"),
+    "sparse": Option(parsers.folders, []),
+    "symlink": Option(parsers.folders, []),
+    "setup": Option(parsers.text, "", guarded=True),
+    "teardown": Option(parsers.text, "", guarded=True),
+    "check": Option(parsers.text, "", guarded=True),
+    "spares": Option(parsers.spares, "auto"),
+    "background": Option(parsers.flag, True),
+    "sweep_after": Option(parsers.duration, "1d"),
+    "trash.keep": Option(parsers.duration, "7d"),
+    "trash.max_size": Option(parsers.size, "2GB"),
+    "trust": Option(parsers.flag, False),
 }
 
 _PARSERS: dict[type, Callable[[object], Any]] = {
-    str: values.text,
-    bool: values.flag,
-    int: values.count,
+    str: parsers.text,
+    bool: parsers.flag,
+    int: parsers.count,
 }
 
 

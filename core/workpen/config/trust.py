@@ -5,10 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from workpen.config import plugins
 from workpen.config.settings import Settings
 from workpen.errors import Untrusted
-from workpen.system.files import read_json, write_json
+from workpen.system.files import VCS_FOLDERS, read_json, write_json
 
 FORMAT = 1
 
@@ -45,7 +44,7 @@ def require(source: Path, settings: Settings, key: str) -> Any:
 
 
 def require_near(source: Path, root: Path) -> None:
-    """A tracked symlink on the way to the default root must not lead workspaces astray."""
+    """A tracked symlink on the way to the default root must not put workspaces elsewhere."""
     if not _is_near(source, root):
         raise Untrusted(
             f"a symlink would put workspaces in {root}; if you want that, set it as `root`"
@@ -57,7 +56,7 @@ def _is_near(source: Path, root: Path) -> bool:
     """In the repository or beside it, and in no VCS's metadata or program's hidden folder."""
     if root.is_relative_to(source):
         parts = root.relative_to(source).parts
-        return not {f".{name}" for name in plugins.installed()} & {part.lower() for part in parts}
+        return not VCS_FOLDERS & {part.lower() for part in parts}
     return root.is_relative_to(source.parent) and not any(
         part.startswith(".") for part in root.relative_to(source.parent).parts
     )

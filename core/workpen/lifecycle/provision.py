@@ -1,24 +1,64 @@
-"""What goes into a workspace after its checkout: links, included files and `setup`."""
+"""Filling a new workspace: checkout, branch, links, included files and `setup`; and `teardown`."""
 
+import errno
 import logging
 import os
-from collections.abc import Sequence
+import time
 
+from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
-from workpen.backend.protocols import IncludeMatcher, LinkIgnorer
-from workpen.errors import ConfigError
-from workpen.model import FILE_KINDS, Workspace
-from workpen.safety import work as inspection
+from workpen.backend.protocols import IncludeMatcher
+from workpen.errors import CommandFailed, ConfigError, WorkpenError
+from workpen.model import FILE_KINDS, Progress, Workspace
+from workpen.safety import work
 from workpen.safety.in_use import SERVICE
+from workpen.spares import pool
+from workpen.store import folder_mark, slots
+from workpen.store.project import Project
 from workpen.store.records import Record
-from workpen.system.files import through_link
+from workpen.system.cancel import checkpoint
+from workpen.system.files import delete_tree, is_folder, through_link
 from workpen.system.process import run_script
 
 log = logging.getLogger("workpen")
 
 
-def link(workspace: Workspace, backend: IsolationBackend, folders: Sequence[str]) -> list[str]:
+def build(project: Project, backend: IsolationBackend, record: Record) -> None:
+    workspace = record.workspace
+    slots.reserve(project.store, record)
+    _check_out(project, backend, record)
+    branches.make(backend, workspace, record.save)
+    backend.finish(workspace)
+    _include(workspace, backend, _link(workspace, backend, record.symlink))
+    _set_up(project, backend, record)
+    if record.owner:
+        backend.mark_held(workspace, True)
+    checkpoint()
+
+
+def _check_out(project: Project, backend: IsolationBackend, record: Record) -> None:
+    workspace = record.workspace
+    project.progress(Progress("checking out"))
+    try:
+        if not pool.adopt(project, backend, workspace):
+            started = time.monotonic()
+            backend.create(workspace)
+            pool.note_demand(project, backend, workspace, time.monotonic() - started)
+    except OSError as error:
+        is_about_path = str(workspace.path) in map(str, (error.filename, error.filename2))
+        if is_about_path and error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+            record.folder_mark = folder_mark.FOREIGN
+        raise
+    if not is_folder(workspace.path):
+        raise WorkpenError(f"the {workspace.backend} backend made no folder at {workspace.path}")
+    for folder in workspace.sparse:
+        if not (workspace.path / folder).exists():
+            log.warning("sparse: the base revision has no folder %s", folder)
+    folder_mark.apply(record)
+
+
+def _link(workspace: Workspace, backend: IsolationBackend, folders: list[str]) -> list[str]:
     """Share folders with the main checkout. Those that it lacks are skipped."""
     linked = []
     for folder in folders:
@@ -34,32 +74,50 @@ def link(workspace: Workspace, backend: IsolationBackend, folders: Sequence[str]
         place.symlink_to(shared, target_is_directory=shared.is_dir())
         linked.append(folder)
     if linked:
-        inspection.note_given(workspace, linked)
-        if isinstance(backend, LinkIgnorer):
-            backend.ignore_links(workspace, linked)
+        work.note_provisioned(workspace, linked)
+        backend.ignore_links(workspace, linked)
     return linked
 
 
-def include(workspace: Workspace, backend: IsolationBackend, linked: Sequence[str]) -> None:
+def _include(workspace: Workspace, backend: IsolationBackend, linked: list[str]) -> None:
     if not (workspace.source / INCLUDE_FILE).is_file():
         return
     if not isinstance(backend, IncludeMatcher):
-        log.warning(
-            "%s is not processed by the %s backend; copy such files with the `setup` setting",
-            INCLUDE_FILE,
-            workspace.backend,
-        )
+        advice = "copy such files with the `setup` setting"
+        log.warning("the %s backend ignores %s; %s", workspace.backend, INCLUDE_FILE, advice)
         return
     shared = tuple(f"{folder}/" for folder in linked)
     paths = [path for path in select_includes(workspace, backend) if not path.startswith(shared)]
-    inspection.note_included(workspace, copy_includes(workspace, backend, paths))
+    work.note_included(workspace, copy_includes(workspace, backend, paths))
 
 
-def set_up(record: Record, backend: IsolationBackend, script: str) -> None:
-    """Run `setup`, and note what it and the VCS's hooks have left."""
-    workspace = record.workspace
+def _set_up(project: Project, backend: IsolationBackend, record: Record) -> None:
+    """Run `setup`, and note the files that it and the VCS's hooks have left."""
+    workspace, script = record.workspace, project.trusted("setup")
+    record.teardown = project.trusted("teardown")
     if script:
+        record.save()
+        project.progress(Progress("setting up"))
         run_script("setup", script, workspace, cwd=workspace.path, env={SERVICE: workspace.id})
     if script or backend.ran_hooks:
-        left = inspection.inspect(record, backend).work
-        inspection.note_given(workspace, (w.subject for w in left if w.kind in FILE_KINDS))
+        left = work.inspect(record, backend).work
+        work.note_provisioned(workspace, (it.subject for it in left if it.kind in FILE_KINDS))
+
+
+def tear_down(record: Record, backend: IsolationBackend, script: str, *, force: bool) -> None:
+    if not script:
+        return
+    workspace, has_folder = record.workspace, folder_mark.is_ours(record, backend)
+    if not has_folder:
+        # It runs in an empty folder, so that deleting by relative path cannot hit the user's files.
+        workspace = folder_mark.without_folder(workspace)
+        workspace.path.mkdir(parents=True, exist_ok=True)
+    try:
+        run_script("teardown", script, workspace, cwd=workspace.path)
+    except CommandFailed as error:
+        if not force:
+            raise CommandFailed(f"{error}\n{workspace.name} is kept; --force removes it") from error
+        log.warning("%s", error)
+    finally:
+        if not has_folder:
+            delete_tree(workspace.path.parent)

@@ -1,10 +1,9 @@
-"""Making a trashed workspace smaller, by dropping only what can be had again."""
+"""Making a trashed workspace smaller, by deleting only what can be had again."""
 
 import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Sheddable
@@ -13,6 +12,7 @@ from workpen.safety.work import edited_includes
 from workpen.store.records import Record
 from workpen.system.files import (
     is_folder,
+    is_repository,
     mounts_in,
     read_json,
     through_link,
@@ -25,8 +25,6 @@ log = logging.getLogger("workpen")
 
 LARGE_FOLDER = 50 * 10**6
 MANIFEST = "shed.json"
-
-_REPOSITORY_MARKS = {".git", ".hg", ".svn", ".jj", ".sl", ".bzr"}
 
 
 def choose(backend: IsolationBackend, record: Record) -> tuple[dict[str, int], list[str]]:
@@ -58,15 +56,10 @@ def bulk_in(record: Record, folder: str) -> Iterator[str]:
     """What an ignored folder holds, apart from repositories and edited copies of included files."""
     edited = {work.subject for work in edited_includes(replace(record.workspace, path=record.tree))}
     top = record.tree / folder
-    if not _is_repository(top):
-        for name, entry in walk(top, lambda inner: not _is_repository(top / inner)):
+    if not is_repository(top):
+        for name, entry in walk(top, lambda inner: not is_repository(top / inner)):
             if not entry.is_dir(follow_symlinks=False) and f"{folder}/{name}" not in edited:
                 yield f"{folder}/{name}"
-
-
-def _is_repository(folder: Path) -> bool:
-    names = set(os.listdir(folder))
-    return bool(names & _REPOSITORY_MARKS) or {"HEAD", "objects", "refs"} <= names
 
 
 def refill(backend: IsolationBackend, workspace: Workspace) -> None:

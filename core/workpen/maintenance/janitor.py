@@ -14,65 +14,66 @@ from pathlib import Path
 from workpen.errors import WorkpenError
 from workpen.lifecycle import recovery
 from workpen.maintenance import sweep
-from workpen.spares import pool as spares
-from workpen.store.project import Repository
-from workpen.system import locks
+from workpen.spares import pool
+from workpen.store.project import Project
+from workpen.system import locks, platform
 from workpen.system.files import children
 from workpen.system.process import environment
 
 log = logging.getLogger("workpen")
 
 SWEEP_EVERY = 3600
+LOG_LIMIT = 1_000_000
 GRACE = 5
 """Seconds in which a caller can move into a new workspace, however short `sweep_after` is."""
 
-_ORDER = "WORKPEN_JANITOR"
-# It lowers its priority and leaves the caller the first second before it imports anything.
+_JOB = "WORKPEN_JANITOR"
+# It lowers its priority and sleeps for a second first, so as not to slow the caller down.
 _PROGRAM = (
     "import os, time; hasattr(os, 'nice') and os.nice(19); time.sleep(1);"
     " from workpen.maintenance.janitor import main; main()"
 )
 
 
-def after_command(repository: Repository, *, trashed: bool = False) -> None:
-    """Get the chores done that a command has left. Never fails that command."""
+def after_command(project: Project, *, trashed: bool = False) -> None:
+    """Do the upkeep that is due, or have the janitor do it. This never fails the command."""
     try:
-        due = _sweep_is_due(repository)
-        if not repository.settings["background"]:
+        due = _sweep_is_due(project)
+        if not project.settings["background"]:
             if due:
-                _chores(repository)
-        elif due or trashed or spares.wanted(repository) or children(repository.store.garbage):
-            _summon(repository)
+                _do_upkeep(project)
+        elif due or trashed or pool.wanted(project) or children(project.store.garbage):
+            _start(project)
     except (WorkpenError, OSError) as error:
-        log.debug("chores were put off: %s", error)
+        log.debug("the upkeep was put off: %s", error)
 
 
-def _sweep_is_due(repository: Repository) -> bool:
-    stamp = repository.store.folder / "swept"
+def _sweep_is_due(project: Project) -> bool:
+    stamp = project.store.folder / "swept"
     if not stamp.exists():
         stamp.touch()
-    interval: float = min(SWEEP_EVERY, repository.settings["sweep_after"])
+    interval: float = min(SWEEP_EVERY, project.settings["sweep_after"])
     return abs(time.time() - stamp.stat().st_mtime) > interval
 
 
-def _chores(repository: Repository) -> None:
-    if _sweep_is_due(repository):
-        (repository.store.folder / "swept").touch()
-        sweep.sweep(repository, max(GRACE, repository.settings["sweep_after"]))
-        sweep.tidy_server(repository)
-    sweep.tend(repository)
+def _do_upkeep(project: Project) -> None:
+    if _sweep_is_due(project):
+        (project.store.folder / "swept").touch()
+        sweep.sweep(project, max(GRACE, project.settings["sweep_after"]))
+        sweep.tidy_server(project)
+    sweep.free_disk(project)
 
 
-def _summon(repository: Repository) -> None:
-    """Leave a note, and start a janitor unless one is there to read it."""
-    folder = repository.store.folder
+def _start(project: Project) -> None:
+    """Ask for a round of upkeep, and start a janitor unless one is running."""
+    folder = project.store.folder
     (folder / "chores").touch()
     with suppress(locks.Busy), locks.handing_over(folder / "janitor.lock") as inherited:
-        order = [str(repository.source), repository.settings.arguments.values, inherited]
+        job = [str(project.source), project.settings.arguments.values, inherited]
         child = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
-            cwd=repository.source.anchor,
-            env=environment({_ORDER: json.dumps(order, default=_as_text)}),
+            cwd=project.source.anchor,
+            env=environment({_JOB: json.dumps(job, default=_as_text)}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -87,24 +88,26 @@ def _as_text(value: object) -> str:
 
 
 def main() -> None:
-    import psutil
+    from logging.handlers import RotatingFileHandler
 
-    if sys.platform == "linux":
-        with suppress(psutil.Error):
-            psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, 7)
-    source, arguments, inherited = json.loads(os.environ.pop(_ORDER))
-    repository = Repository(Path(source), arguments)
-    if repository.source != Path(source):  # deleted meanwhile, and we found the one around it
+    platform.lower_disk_priority()
+    source, arguments, inherited = json.loads(os.environ.pop(_JOB))
+    project = Project(Path(source), arguments)
+    if project.source != Path(source):  # deleted meanwhile, and we found the one around it
         return
-    note = repository.store.folder / "chores"
+    note, file = project.store.folder / "chores", project.store.janitor_log
+    handler = RotatingFileHandler(file, "a", LOG_LIMIT, 1, "utf-8", errors="backslashreplace")
+    logging.basicConfig(handlers=[handler], level="INFO", format="%(asctime)s %(message)s")
+    sys.excepthook = lambda *error: log.error("the janitor failed", exc_info=error)
     for descriptor in inherited:
         os.close(descriptor)
-    while note.exists():
-        with locks.lock(repository.store.folder / "janitor.lock", wait=False):
-            note.unlink()
-            recovery.recover(repository)
-            spares.expire(repository)
-            try:
-                spares.refill(repository)
-            finally:
-                _chores(repository)
+    with suppress(locks.Busy):  # then another janitor has taken over
+        while note.exists():
+            with locks.lock(project.store.folder / "janitor.lock", wait=False):
+                note.unlink()
+                recovery.recover(project)
+                pool.expire(project)
+                try:
+                    pool.refill(project)
+                finally:
+                    _do_upkeep(project)

@@ -12,7 +12,7 @@ from workpen.store.records import Record
 from workpen.system.process import INTERNAL
 
 SERVICE = "WORKPEN_SERVICE_OF"
-"""Marks what `setup` starts. Where there is a `teardown` to stop it, it is no user."""
+"""Marks what `setup` starts. With a `teardown` to stop it, it does not count as a user."""
 
 
 def identify(pid: int) -> dict[str, Any]:
@@ -50,8 +50,8 @@ def lineage() -> set[int]:
     return {os.getpid()}
 
 
-class Census:
-    """One look at the machine's processes, to be shared between workspaces."""
+class ProcessTable:
+    """The working directories of the machine's processes, read once for many workspaces."""
 
     @cached_property
     def _folders(self) -> dict[int, str]:
@@ -73,7 +73,7 @@ class Census:
                     process = psutil.Process(pid)
                     marks = process.environ()
                     is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
-                    # A process on its way out has neither an environment nor a command line.
+                    # A process that is exiting has neither an environment nor a command line.
                     if INTERNAL not in marks and not is_service and process.cmdline():
                         found.add(Process(pid, process.name()))
         return sorted(found)

@@ -5,31 +5,35 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
-from workpen.errors import Cancelled, WorkpenError
+from workpen.errors import Cancelled
 from workpen.model import FILE_KINDS, Status, Work, Workspace
-from workpen.store.folder_mark import is_ours
-from workpen.store.project import without_folder
+from workpen.safety.in_use import ProcessTable
+from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.records import Record
 from workpen.system.fingerprints import Snapshot, digest
 
 
+def status(record: Record, backend: IsolationBackend, table: ProcessTable | None = None) -> Status:
+    return replace(inspect(record, backend), users=(table or ProcessTable()).users(record))
+
+
 def inspect(record: Record, backend: IsolationBackend) -> Status:
-    """Fails closed: whatever goes wrong counts as work."""
+    """Whatever goes wrong counts as work, a bug in the backend too."""
     workspace = record.workspace
     try:
         backend.require()
         if not is_ours(record, backend):
             return replace(backend.inspect(without_folder(workspace)), missing=True)
-        status = backend.inspect(workspace)
-        found = [*status.work, *edited_includes(workspace)]
+        seen = backend.inspect(workspace)
+        found = [*seen.work, *edited_includes(workspace)]
         given, delivered = _snapshot(workspace, "given"), _Deliveries(workspace)
         found = [work for work in found if not _untouched(given, work)]
         work = [work for work in found if not delivered.covers(work)]
-        return Status(work, landed=status.landed or len(work) < len(found))
+        return Status(work, landed=seen.landed or len(work) < len(found))
     except Cancelled:
         raise
-    except (WorkpenError, OSError) as error:
-        return Status.unknown(str(error))
+    except Exception as error:
+        return Status.unknown(str(error) or type(error).__name__)
 
 
 def note_included(workspace: Workspace, paths: Iterable[str]) -> None:
@@ -38,7 +42,7 @@ def note_included(workspace: Workspace, paths: Iterable[str]) -> None:
     included.save()
 
 
-def note_given(workspace: Workspace, paths: Iterable[str]) -> None:
+def note_provisioned(workspace: Workspace, paths: Iterable[str]) -> None:
     """These came from `symlink` or `setup`: they are not work until somebody changes them."""
     given = _snapshot(workspace, "given")
     given.add(paths)
@@ -49,8 +53,8 @@ def note_delivered(workspace: Workspace, works: Iterable[Work]) -> None:
     _Deliveries(workspace).add(works)
 
 
-def staying_behind(workspace: Workspace) -> set[str]:
-    """What no diff, merge or publish may carry: files that we put in, and all included secrets."""
+def excluded_files(workspace: Workspace) -> set[str]:
+    """What diff, merge and publish leave out: included files, and unchanged provisioned ones."""
     given = _snapshot(workspace, "given")
     return {*_snapshot(workspace, "included"), *(path for path in given if given.unchanged(path))}
 

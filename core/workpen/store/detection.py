@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from workpen.backend.base import IsolationBackend
-from workpen.backend.protocols import Locatable
 from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE, Settings
 from workpen.errors import BackendUnavailable, UsageError
-from workpen.store import backlinks as signposts
+from workpen.store import backlinks
 
 log = logging.getLogger("workpen")
 
@@ -32,7 +30,7 @@ class Location(NamedTuple):
 def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     if not start.is_dir():
         raise UsageError(f"{start} is not a folder")
-    start = signposts.follow(start) or start
+    start = backlinks.follow(start) or start
     found = _innermost(start)
     if found:
         source = found.root
@@ -42,10 +40,11 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     settings = Settings(source, arguments)
 
     chosen = settings["backend"]
-    if chosen and _detects(chosen) and not (found and found.backend == chosen):
+    is_detected = chosen and plugins.load(chosen).overrides("find_root")
+    if is_detected and not (found and found.backend == chosen):
         found = _nearest([chosen], start, _find) or _nearest([chosen], start, _ask)
         if not found:
-            if issubclass(kind := plugins.load(chosen), Locatable):
+            if (kind := plugins.load(chosen)).overrides("ask_root"):
                 kind.require()  # without its library it could not even ask
             raise UsageError(
                 f"{start} is in no {chosen} repository, but the backend is set to {chosen!r}"
@@ -62,23 +61,21 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
 
 
 def _innermost(start: Path) -> Found | None:
-    """Ask first the backends whose `.NAME` lies nearest: mostly, no other needs loading."""
+    """Ask first the backends whose `.NAME` lies nearest, so that mostly no other is loaded."""
     names = plugins.installed()
     for folder in (start, *start.parents):
-        if marked := [name for name in names if os.path.lexists(folder / f".{name}")]:
-            found = _nearest(marked, start, _find)
-            if not found:
-                continue
-            if folder == start:
-                return found
-            other = _nearest(_loadable(set(names) - set(marked)), start, _find)
+        marked = [name for name in names if os.path.lexists(folder / f".{name}")]
+        if found := _nearest(marked, start, _find):
+            rivals = plugins.third_party() if folder == start else names
+            other = _nearest(_loadable(set(rivals) - set(marked)), start, _find)
             is_inner = other and other.root != folder and other.root.is_relative_to(folder)
-            return other if is_inner else found
+            is_preferred = other and other.root == found.root and _rank(other) > _rank(found)
+            return other if is_inner or is_preferred else found
     return _nearest(_loadable(names), start, _find)
 
 
 def _loadable(names: Iterable[str]) -> list[str]:
-    """One broken plug-in must not take down repositories that it has nothing to do with."""
+    """Skip broken plug-ins, so that one cannot break repositories that do not use it."""
     usable = []
     for name in sorted(names):
         try:
@@ -93,7 +90,11 @@ def _nearest(
     names: Iterable[str], start: Path, ask: Callable[[str, Path], Path | None]
 ) -> Found | None:
     answers = [Found(name, root.resolve()) for name in names if (root := ask(name, start))]
-    return max(answers, key=lambda found: len(found.root.parts), default=None)
+    return max(answers, key=_rank, default=None)
+
+
+def _rank(found: Found) -> tuple[int, int]:
+    return len(found.root.parts), plugins.load(found.backend).priority
 
 
 def _find(name: str, start: Path) -> Path | None:
@@ -101,17 +102,11 @@ def _find(name: str, start: Path) -> Path | None:
 
 
 def _ask(name: str, start: Path) -> Path | None:
-    backend = plugins.load(name)
-    return backend.ask_root(start) if issubclass(backend, Locatable) else None
-
-
-def _detects(name: str) -> bool:
-    ancestors = plugins.load(name).__mro__
-    return any("find_root" in vars(kind) for kind in ancestors if kind is not IsolationBackend)
+    return plugins.load(name).ask_root(start)
 
 
 def _state_folder(source: Path, found: Found | None) -> Path:
-    """One folder per main checkout, so that records stay in sight when the backend changes."""
+    """One folder per main checkout, so that records are still found if the backend changes."""
     marked = [name for name in plugins.installed() if os.path.lexists(source / f".{name}")]
     for name in marked or ([found.backend] if found else []):
         if private := plugins.load(name).private_folder(source):

@@ -1,23 +1,15 @@
-"""What we store about a workspace, and where. docs/safety.md describes the format."""
+"""What the core remembers about one workspace."""
 
 import json
-import logging
-import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from workpen.errors import DamagedRecord, WorkpenError
-from workpen.model import Workspace
-from workpen.system.files import children, delete_tree, write_json
-from workpen.system.locks import Busy, lock
+from workpen.errors import DamagedRecord
+from workpen.model import BranchState, Workspace
+from workpen.store import schema
+from workpen.system.files import write_json
 
-log = logging.getLogger("workpen")
-
-FORMAT = 1
 RECORD_FILE = "record.json"
 
 State = Literal["creating", "ready", "removing", "detaching", "trashed", "restoring", "spare"]
@@ -25,34 +17,40 @@ State = Literal["creating", "ready", "removing", "detaching", "trashed", "restor
 
 @dataclass
 class Record:
-    """A workspace and the core's own facts about it. Saved before the step that it describes."""
-
     workspace: Workspace
     state: State
+    """The step under way; see `workpen.lifecycle.states`."""
     store: str
-    """The store that wrote this, which tells a moved repository from a copied one."""
+    """The store that wrote this record, which tells a moved repository from a copied one."""
     slot: int = 0
-    stamp: str = ""
-    """What marks the folder as ours; see `workpen.ownership`."""
+    folder_mark: str = ""
+    """How the folder is marked as ours; see `workpen.store.folder_mark`."""
+    spare_key: str = ""
+    """For a spare, a digest of the settings that it was checked out under."""
+    symlink: list[str] = field(default_factory=list)
     owner: dict[str, Any] | None = None
     used: float = 0.0
     teardown: str = ""
-    """The approved command, from the moment that there may be something to tear down."""
+    """The approved command. It is set just before `setup` runs."""
     finished: bool = False
     """Whether the create ever completed."""
     made_folders: int = 0
-    """How many folders above the workspace exist only for the sake of workspaces."""
+    """How many of the folders above the workspace were made by workpen."""
+    forced: bool = False
+    """Whether the removal under way was forced."""
     removed: float = 0.0
     reasons: list[str] = field(default_factory=list)
     """The work that it held when it was removed."""
     copied: bool = False
-    """The backend cannot have the folder renamed, and the files now exist in both places."""
+    """True while the files exist both in place and in the trash. See `Restorable`."""
     size: int | None = None
     """Bytes in the trash, once measured."""
-    lean: bool = False
-    """The trash has shed all of it that it may."""
-    far_tree: str = ""
-    """Where the files rest when a rename cannot reach the store."""
+    shed: bool = False
+    """True once the files that can be checked out again have been deleted from the trash."""
+    outside_tree: str = ""
+    """Where `tree` is, if the workspace is on another filesystem than the store."""
+    document: schema.Document = field(default_factory=dict, repr=False)
+    """The record as it was read. Keys that this release does not know are written back."""
 
     @property
     def home(self) -> Path:
@@ -61,103 +59,54 @@ class Record:
     @property
     def tree(self) -> Path:
         """Where the files lie while they are in the trash, or a spare."""
-        return Path(self.far_tree) if self.far_tree else self.home / "tree"
+        return Path(self.outside_tree) if self.outside_tree else self.home / "tree"
 
     def save(self, state: State | None = None) -> None:
         self.state = state or self.state
-        workspace = {**vars(self.workspace), "path": str(self.workspace.path)}
-        workspace["source"] = str(self.workspace.source)
-        del workspace["home"]
-        write_json(
-            self.home / RECORD_FILE, {"format": FORMAT, **vars(self), "workspace": workspace}
-        )
-
-    def save_ready(self) -> None:
-        self.finished, self.used = True, time.time()
-        self.workspace.forced = self.workspace.keep_branch = False
-        self.save("ready")
+        document = self.document | schema.write(self, schema.RECORD)
+        document["format"] = schema.FORMAT
+        for key, value, keys in (
+            ("workspace", self.workspace, schema.WORKSPACE),
+            ("branch", self.workspace.branch_state, schema.BRANCH),
+        ):
+            document[key] = document.get(key, {}) | schema.write(value, keys)
+        write_json(self.home / RECORD_FILE, document)
 
     def move_to(self, home: Path) -> None:
         self.home.rename(home)
         self.workspace.home = home
 
+    def set_variables(self) -> None:
+        self.workspace.env |= {
+            "WORKPEN_NAME": self.workspace.name,
+            "WORKPEN_PATH": str(self.workspace.path),
+            "WORKPEN_SOURCE": str(self.workspace.source),
+            "WORKPEN_BASE": self.workspace.base,
+            "WORKPEN_SLOT": str(self.slot),
+        }
+
     @classmethod
     def load(cls, home: Path) -> "Record | None":
         path = home / RECORD_FILE
         try:
-            fields = json.loads(path.read_bytes())
-            if (version := fields.pop("format")) != FORMAT:
+            document = json.loads(path.read_bytes())
+            if (version := document["format"]) == 1:
+                schema.upgrade_format_1(document, home)
+            elif version != schema.FORMAT:
                 raise DamagedRecord(f"{path} has format {version}; upgrade workpen to use it")
-            stored = fields.pop("workspace")
-            paths = {"path": Path(stored["path"]), "source": Path(stored["source"]), "home": home}
-            record = cls(Workspace(**stored | paths), **fields)
-            if not (paths["path"].is_absolute() and record.workspace.id.isalnum()):
-                raise ValueError
+            fields = schema.read(document["workspace"], schema.WORKSPACE)
+            fields |= {key: Path(fields[key]) for key in ("path", "source")}
+            branch = BranchState(**schema.read(document["branch"], schema.BRANCH))
+            workspace = Workspace(**fields, home=home, branch_state=branch)
+            record = cls(workspace, **schema.read(document, schema.RECORD), document=document)
+            is_safe = workspace.path.is_absolute() and workspace.id.isalnum()
+            if not is_safe or record.state not in get_args(State):
+                raise ValueError("its path, id or state is not valid")
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise DamagedRecord(
-                f"{path} is damaged, so that workspace is left as it is."
+                f"{path} is damaged ({error}), so that workspace is left as it is."
                 f" To manage it by hand from now on, move {home} away"
             ) from error
         return record
-
-
-class Store:
-    """One repository's records. A record's folder moves between these by renaming."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.live = folder / "live"
-        self.trash = folder / "trash"
-        self.spares = folder / "spares"
-        self.garbage = folder / "garbage"
-        self.busy = folder / "busy"
-        self.logs = folder / "logs"
-
-    def prepare(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for part in (self.live, self.trash, self.spares, self.garbage, self.busy):
-            part.mkdir(exist_ok=True)
-
-    def records(self, area: Path, *, quiet: bool = False) -> Iterator[Record]:
-        for home in children(area):
-            try:
-                if record := Record.load(home):
-                    yield record
-            except DamagedRecord as error:
-                log.log(logging.DEBUG if quiet else logging.WARNING, "%s", error)
-
-    @contextmanager
-    def claim(self, key: str, *, wait: bool = True) -> Iterator[None]:
-        """Be the only one to act on a name.
-
-        The lock file stays for as long as the record is mid-step, so after a crash the files in
-        `busy` are exactly what needs finishing.
-        """
-        with lock(self.busy / key, wait=wait):
-            try:
-                yield
-            finally:
-                with suppress(OSError, DamagedRecord):
-                    record = Record.load(self.live / key)
-                    if record.state == "ready" if record else not (self.live / key).exists():
-                        (self.busy / key).unlink()
-
-    def throw_away(self, record: Record) -> None:
-        """Give a record and its resting files up for deletion, at once."""
-        record.move_to(self.new_garbage())
-
-    def new_garbage(self) -> Path:
-        return self.garbage / os.urandom(8).hex()
-
-    def empty_garbage(self, *, wait: bool = True) -> None:
-        with suppress(Busy), lock(self.folder / "garbage.lock", wait=wait):
-            for home in children(self.garbage):
-                try:
-                    record = Record.load(home)
-                    if record and record.far_tree and record.store == str(self.folder):
-                        delete_tree(record.tree)
-                    delete_tree(home)
-                except (WorkpenError, OSError) as error:
-                    log.warning("%s", error)

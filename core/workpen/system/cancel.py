@@ -16,7 +16,7 @@ _signal = contextvars.ContextVar[threading.Event | None]("cancel", default=None)
 
 @contextmanager
 def cancelled_by(signal: threading.Event | None) -> Iterator[None]:
-    """Inside, every wait ends with `Cancelled` once `signal` is set. None shields a clean-up."""
+    """In this block, waits raise `Cancelled` once `signal` is set. With None, they never do."""
     token = _signal.set(signal)
     try:
         yield

@@ -1,20 +1,22 @@
-"""File operations with the care that this product needs: atomic, bounded, never through a link."""
+"""File operations that are atomic or bounded, and never follow a link."""
 
+import errno
 import json
 import os
 import shutil
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from workpen.errors import ConfigError, WorkpenError
+from workpen.system import platform
 
 USER_FILE_LIMIT = 1_000_000
 
-_FICLONE = 0x40049409  # ioctl_ficlone(2)
+VCS_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj", ".sl", ".bzr"})
+"""The names that make the folder around them a checkout."""
 
 
 def read_user_text(path: Path) -> str:
@@ -65,6 +67,30 @@ def is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
 
 
+def is_repository(folder: Path) -> bool:
+    """Whether a checkout of any VCS, or a bare git repository, begins at `folder`."""
+    names = set(os.listdir(folder)) if is_folder(folder) else set()
+    return bool(names & VCS_FOLDERS) or {"HEAD", "objects", "refs"} <= names
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.exists())
+
+
+def can_rename(one: Path, other: Path) -> bool:
+    """Whether a file can be renamed from one folder into the other."""
+    if one.stat().st_dev != other.stat().st_dev:
+        return False
+    # Two bind mounts of one device do not allow it either. Linux reports that before it looks
+    # for the file, so a name that does not exist will do.
+    name = os.urandom(8).hex()
+    try:
+        os.rename(one / name, other / name)
+    except OSError as error:
+        return error.errno != errno.EXDEV
+    return True
+
+
 def through_link(root: Path, relative: str) -> bool:
     """Whether a folder on the way from `root` to `relative` is a symlink."""
     return any((root / parent).is_symlink() for parent in Path(relative).parents[:-1])
@@ -102,7 +128,7 @@ def mounts_in(folder: Path) -> list[str]:
 
 
 def delete_tree(path: Path) -> None:
-    """Delete what is ours, read-only parts too, but never through a link or a mount point."""
+    """Delete a file or a tree, read-only parts too, but never through a link or a mount point."""
     if not is_folder(path):
         path.unlink(missing_ok=True)
         return
@@ -112,8 +138,8 @@ def delete_tree(path: Path) -> None:
     if path.exists():
         path.chmod(0o700)
         for _, entry in walk(path):
-            # Only Windows minds a file's own mode, and elsewhere the file may be a hard link.
-            if entry.is_dir(follow_symlinks=False) or sys.platform == "win32":
+            # A file's mode is left alone where possible, because it may be a hard link.
+            if entry.is_dir(follow_symlinks=False) or not platform.HAS_FILE_MODES:
                 os.chmod(entry, 0o700)
         shutil.rmtree(path)
 
@@ -126,19 +152,9 @@ def copy_file(source: str | Path, target: str | Path) -> None:
     elif stat.S_ISREG(kind):
         private = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with open(private, "wb") as writer, open(source, "rb") as reader:
-            if not _clone(reader.fileno(), private):
+            if not platform.clone_file(reader.fileno(), private):
                 shutil.copyfileobj(reader, writer)
         shutil.copystat(source, target)
-
-
-def _clone(source: int, target: int) -> bool:
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.ioctl(target, _FICLONE, source)
-            return True
-    return False
 
 
 def copy_over(source: Path, target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Remembering how files were, so as to tell later whether anybody changed them."""
+"""Fingerprints of files, to tell later whether anybody has changed them."""
 
 import hashlib
 import os
@@ -21,9 +21,6 @@ class Snapshot:
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
 
-    def __contains__(self, path: str) -> bool:
-        return path in self._entries
-
     def add(self, paths: Iterable[str], *, content: bool = True, note: str = "") -> None:
         """Without `content` this is quicker, but merely touching a file then changes it."""
         for path in paths:
@@ -35,7 +32,7 @@ class Snapshot:
         write_json(self._file, self._entries)
 
     def take(self) -> None:
-        """Remember every file, unless that was done before: a restore calls `create` again."""
+        """Remember every file. A second call does nothing: a restore calls `create` again."""
         if self._file and not self._file.exists():
             self.add(self._files())
             self.save()

@@ -1,7 +1,7 @@
 """Locks that hold across threads and processes, and that a crash releases."""
 
+import logging
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,28 +9,16 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from workpen.errors import WorkpenError
+from workpen.system import platform
 from workpen.system.cancel import checkpoint
 
-PATIENCE = 3600.0
-ORPHAN_PATIENCE = 10.0
+log = logging.getLogger("workpen")
+
+TIMEOUT = 3600.0
+ORPHAN_TIMEOUT = 10.0
 
 held = ContextVar[tuple[int, ...]]("locks", default=())
 """The descriptors to pass to a child, so that a lock outlives us for as long as the child does."""
-
-if sys.platform == "win32":
-    from filelock import lock_descriptor, unlock_descriptor
-else:
-    # What filelock does here too. Importing it would add a tenth to every command's time.
-    import fcntl
-
-    def lock_descriptor(descriptor: int, *, blocking: bool) -> bool:
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if blocking else fcntl.LOCK_NB))
-            return True
-        return False
-
-    def unlock_descriptor(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 class Busy(WorkpenError):
@@ -43,11 +31,11 @@ def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
 
     Even without `wait`, this waits a little for the children of a holder that was killed.
     """
-    patience = PATIENCE if wait else ORPHAN_PATIENCE if _holder_is_dead(path) else 0
-    descriptor = _acquire(path, time.monotonic() + patience)
+    is_orphaned = not wait and (holder := _holder(path)) and platform.has_ended(holder)
+    descriptor = _acquire(path, TIMEOUT if wait else ORPHAN_TIMEOUT if is_orphaned else 0)
     with suppress(OSError):
         os.write(descriptor, b"%10d" % os.getpid())
-    token = held.set((*held.get(), descriptor))
+    token = held.set((*held.get(), descriptor) if platform.CHILDREN_INHERIT_LOCKS else ())
     try:
         yield
     finally:
@@ -55,41 +43,41 @@ def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
         with suppress(OSError):
             os.ftruncate(descriptor, 0)
         # Closing is not enough: a daemon that a child started may have a copy of the descriptor.
-        unlock_descriptor(descriptor)
+        platform.unlock_descriptor(descriptor)
         os.close(descriptor)
 
 
 @contextmanager
 def handing_over(path: Path) -> Iterator[tuple[int, ...]]:
     """Take a free lock on behalf of a child, which holds it until it closes these descriptors."""
-    descriptor = _acquire(path, time.monotonic())
+    descriptor = _acquire(path, 0)
     try:
-        yield () if os.name == "nt" else (descriptor,)
+        yield (descriptor,) if platform.CHILDREN_INHERIT_LOCKS else ()
     finally:
         os.close(descriptor)
 
 
-def _holder_is_dead(path: Path) -> bool:
-    try:
-        if sys.platform != "win32":  # where children inherit no lock, and this call would kill
-            os.kill(int(path.read_bytes()), 0)
-    except (OSError, ValueError) as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+def _holder(path: Path) -> int | None:
+    with suppress(OSError, ValueError):
+        return int(path.read_bytes())
+    return None
 
 
-def _acquire(path: Path, deadline: float) -> int:
-    pause = 0.001
+def _acquire(path: Path, timeout: float) -> int:
+    started, pause, has_told = time.monotonic(), 0.001, False
     while True:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         with suppress(FileNotFoundError):
-            if lock_descriptor(descriptor, blocking=False) and os.path.samestat(
-                os.fstat(descriptor), os.stat(path)
-            ):
+            is_locked = platform.lock_descriptor(descriptor, blocking=False)
+            if is_locked and os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 return descriptor
         os.close(descriptor)
-        if time.monotonic() >= deadline:
+        waited = time.monotonic() - started
+        if waited >= timeout:
             raise Busy(f"another workpen process holds {path}; try again when it has ended")
+        if waited > 1 and not has_told and (holder := _holder(path)):
+            log.warning("waiting for process %d, which holds the lock %s", holder, path)
+            has_told = True
         checkpoint()
         time.sleep(pause)
         pause = min(pause * 1.5, 0.03)

@@ -1,21 +1,24 @@
 """The one way to run a program: no shell, no prompt, a deadline, and no secret in an error."""
 
+import logging
 import os
 import re
-import signal
+import shlex
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from workpen.errors import BackendUnavailable, CommandFailed, TimedOut
 from workpen.model import Workspace
-from workpen.system import locks
+from workpen.system import locks, platform
 from workpen.system.cancel import checkpoint
+
+log = logging.getLogger("workpen")
 
 DEADLINE = 3600.0
 STALL = 10.0
@@ -24,27 +27,12 @@ STALL = 10.0
 INTERNAL = "WORKPEN_INTERNAL"
 """Marks our own children, which do not make a workspace count as in use."""
 
-# Set when we are called from a git hook. They would aim any git below us at the user's checkout.
-_REDIRECTING = frozenset(
-    f"GIT_{name}"
-    for name in (
-        "ALTERNATE_OBJECT_DIRECTORIES",
-        "COMMON_DIR",
-        "CONFIG",
-        "DIR",
-        "GRAFT_FILE",
-        "IMPLICIT_WORK_TREE",
-        "INDEX_FILE",
-        "INTERNAL_SUPER_PREFIX",
-        "NAMESPACE",
-        "NO_REPLACE_OBJECTS",
-        "OBJECT_DIRECTORY",
-        "PREFIX",
-        "QUARANTINE_PATH",
-        "REPLACE_REF_BASE",
-        "SHALLOW_FILE",
-        "WORK_TREE",
-    )
+# git sets these for its hooks. If we passed them on, any git that we start from a hook would act
+# on the user's checkout.
+_REDIRECTING = re.compile(
+    r"GIT_(ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|CONFIG|DIR|GRAFT_FILE|IMPLICIT_WORK_TREE"
+    r"|INDEX_FILE|INTERNAL_SUPER_PREFIX|NAMESPACE|NO_REPLACE_OBJECTS|OBJECT_DIRECTORY|PREFIX"
+    r"|QUARANTINE_PATH|REPLACE_REF_BASE|SHALLOW_FILE|WORK_TREE)"
 )
 
 Arg = str | Path
@@ -65,9 +53,43 @@ class Result(NamedTuple):
         return os.fsdecode(self.stdout).split("\0")[:-1]
 
 
+class Watchdog:
+    """Ends a wait when the caller cancels, the deadline passes, or progress stops."""
+
+    def __init__(self, label: str, stall: float | None, timeout: float = DEADLINE) -> None:
+        self._label, self._stall, self._timeout = label, stall, timeout
+        self._started = self._moved = time.monotonic()
+        self._progress: object = None
+
+    def check(self, progress: object) -> None:
+        """Call this while waiting, with any value that changes whenever the work advances."""
+        checkpoint()
+        now = time.monotonic()
+        if progress != self._progress:
+            self._progress, self._moved = progress, now
+        if now - self._started > self._timeout:
+            raise TimedOut(f"{self._label} did not finish within {self._timeout:g} s")
+        if self._stall is not None and now - self._moved > self._stall:
+            raise TimedOut(f"{self._label} made no progress for {self._stall:g} s")
+
+
+@contextmanager
+def traced(argv: Sequence[Arg], secrets: Iterable[str] = ()) -> Iterator[None]:
+    """Log a command with its time, for `--verbose`. The contract also injects faults here."""
+    sys.audit("workpen.command")
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        if log.isEnabledFor(logging.DEBUG):
+            command = shlex.join(redact(str(word), secrets) for word in argv)
+            log.debug("%5.0f ms  %s", (time.perf_counter() - started) * 1000, command)
+
+
 def environment(changes: Mapping[str, str | None] | None = None) -> dict[str, str]:
     """Our environment, scrubbed, with `changes` on top; None unsets."""
-    merged = {**os.environ, **dict.fromkeys((*_REDIRECTING, INTERNAL)), **(changes or {})}
+    scrubbed = dict.fromkeys([INTERNAL, *filter(_REDIRECTING.fullmatch, os.environ)])
+    merged = {**os.environ, **scrubbed, **(changes or {})}
     return {name: value for name, value in merged.items() if value is not None}
 
 
@@ -97,7 +119,7 @@ def spawn(
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
-            pass_fds=() if theirs or sys.platform == "win32" else locks.held.get(),
+            pass_fds=() if theirs else locks.held.get(),
             start_new_session=True,  # without a terminal, not even ssh can prompt
         )
     except FileNotFoundError as error:
@@ -118,6 +140,7 @@ def run(
     watch: Callable[[bytes], None] | None = None,
     secrets: Iterable[str] = (),
     label: str | None = None,
+    shown: Sequence[Arg] = (),
     theirs: bool = False,
     show: bool = False,
     finish: bool = False,
@@ -125,28 +148,25 @@ def run(
     """Run a program to its end, and raise `CommandFailed` unless its status is in `ok`.
 
     `stall` stops it after that long without progress, and `watch` sees its stderr so far.
+    `label` names it in errors, and `shown` stands for a long `argv` in the log.
     `theirs` marks a user's script, which may leave a daemon: it inherits none of our locks.
     `show` sends its output to our stderr. `finish` lets it end even if we are interrupted.
     """
     label = label or Path(argv[0]).name
-    feed = subprocess.DEVNULL if input is None else _pipe_of(input)
     output = 2 if show else subprocess.PIPE
-    try:
-        child = spawn(
-            argv, cwd=cwd, env=env, stdin=feed, stdout=output, stderr=output, theirs=theirs
-        )
-    finally:
-        if input is not None:
-            os.close(feed)
-
-    with child:
-        try:
-            stdout, stderr = _wait(child, label, timeout, stall, watch)
-        except BaseException as error:
-            if finish and not isinstance(error, TimedOut):
-                child.communicate(timeout=timeout)
-            stop(child)
-            raise
+    with traced(shown or argv, secrets):
+        with _pipe_of(input) as feed:
+            child = spawn(
+                argv, cwd=cwd, env=env, stdin=feed, stdout=output, stderr=output, theirs=theirs
+            )
+        with child:
+            try:
+                stdout, stderr = _wait(child, label, timeout, stall, watch)
+            except BaseException as error:
+                if finish and not isinstance(error, TimedOut):
+                    child.communicate(timeout=timeout)
+                platform.stop(child)
+                raise
     result = Result(child.returncode, stdout, redact(stderr.decode(errors="replace"), secrets))
     if ok is not None and result.status not in ok:
         raise failure(label, result)
@@ -170,13 +190,16 @@ def run_script(
     show: bool = True,
 ) -> Result:
     """Run a user's shell command. The workspace reaches it through variables, never as text."""
-    shell = ["cmd", "/d", "/c"] if sys.platform == "win32" else ["/bin/sh", "-c"]
     env = {**workspace.env, "PWD": str(cwd), **(env or {})}
-    return run([*shell, script], cwd=cwd, env=env, label=label, theirs=True, show=show)
+    return run([*platform.SHELL, script], cwd=cwd, env=env, label=label, theirs=True, show=show)
 
 
-def _pipe_of(data: bytes) -> int:
+@contextmanager
+def _pipe_of(data: bytes | None) -> Iterator[int]:
     """The reading end of a pipe that delivers `data`."""
+    if data is None:
+        yield subprocess.DEVNULL
+        return
     reader, writer = os.pipe()
 
     def feed() -> None:
@@ -187,7 +210,10 @@ def _pipe_of(data: bytes) -> int:
         feed()
     else:
         threading.Thread(target=feed, daemon=True).start()
-    return reader
+    try:
+        yield reader
+    finally:
+        os.close(reader)
 
 
 def _wait(
@@ -197,10 +223,8 @@ def _wait(
     stall: float | None,
     watch: Callable[[bytes], None] | None,
 ) -> tuple[bytes, bytes]:
-    started = heard = time.monotonic()
-    seen = traffic = 0
-    if sys.platform == "win32":
-        stall = None  # where no output can be seen before the end
+    stall = stall if platform.SHOWS_PARTIAL_OUTPUT else None
+    watchdog, seen, quiet_polls, written = Watchdog(label, stall, timeout), 0, 0, 0
     while True:
         ended = child.poll() is not None
         try:
@@ -208,40 +232,13 @@ def _wait(
             return stdout or b"", stderr or b""
         except subprocess.TimeoutExpired as partial:
             stdout, stderr = partial.stdout or b"", partial.stderr or b""
-        now = time.monotonic()
+        quiet_polls += 1
         if len(stdout) + len(stderr) > seen:
-            seen, heard = len(stdout) + len(stderr), now
+            seen, quiet_polls = len(stdout) + len(stderr), 0
             if watch:
                 watch(stderr)
         elif ended:  # and something that it left running holds the pipes
             return stdout, stderr
-        checkpoint()
-        if now - started > timeout:
-            raise TimedOut(f"{label} did not finish within {timeout:g} s")
-        if stall is not None and now - heard > 0.5 and (moved := _traffic(child)) != traffic:
-            traffic, heard = moved, now
-        if stall is not None and now - heard > stall:
-            raise TimedOut(f"{label} made no progress for {stall:g} s")
-
-
-def _traffic(child: subprocess.Popen[bytes]) -> int:
-    """Bytes that the child has written: one large file is progress, even if it says nothing."""
-    import psutil
-
-    if sys.platform == "linux":
-        with suppress(psutil.Error):
-            return psutil.Process(child.pid).io_counters().write_chars
-    return 0
-
-
-def stop(child: subprocess.Popen[bytes]) -> None:
-    """End the child and its own children, first politely, so that they drop their lock files."""
-    if sys.platform == "win32":
-        child.kill()
-        return
-    with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-        os.killpg(child.pid, signal.SIGTERM)
-        child.wait(2)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+        if stall and quiet_polls > 5:  # it may be writing one large file, and printing nothing
+            written = platform.bytes_written(child.pid)
+        watchdog.check((seen, written))

@@ -2,14 +2,15 @@
 
 import pytest
 
-pytest.register_assert_rewrite("workpen.testing.abilities", "workpen.testing.promises")
+pytest.register_assert_rewrite(*(f"{__name__}.{it}" for it in ("faults", "optional", "promises")))
 
-from workpen.testing.abilities import AbilityTests  # noqa: E402
 from workpen.testing.checkout import FILES, Checkout  # noqa: E402
+from workpen.testing.faults import FaultTests  # noqa: E402
+from workpen.testing.optional import OptionalTests  # noqa: E402
 from workpen.testing.promises import PromiseTests  # noqa: E402
 
 __all__ = ["FILES", "BackendContract", "Checkout"]
 
 
-class BackendContract(PromiseTests, AbilityTests):
+class BackendContract(PromiseTests, OptionalTests, FaultTests):
     """Subclass this, and give it a fixture named `checkout` that returns a `Checkout`."""

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import pytest
 
-from workpen.backend.base import IsolationBackend
 from workpen.config import plugins
 from workpen.manager import Workspaces
 from workpen.model import Workspace
@@ -31,7 +30,7 @@ class Checkout:
     """A file name that the repository ignores."""
     sparse: ClassVar[bool] = False
     publishing: ClassVar[Mapping[str, Any]] = {}
-    """Settings that `publish` needs."""
+    """Settings that `publish` and `commit` need."""
 
     def __init__(self, path: Path, **settings: Any) -> None:
         self.path = path
@@ -52,6 +51,16 @@ class Checkout:
     def other_work(self) -> Mapping[str, Callable[[Workspace], object]]:
         """Ways to make the kinds of work that only this VCS has: commits, shelves, properties."""
         return {}
+
+    def commit(self, folder: Path, files: Mapping[str, str]) -> object:
+        """Write and commit files in a workspace. Without commits of its own, do nothing."""
+        return None
+
+    def stage(self, folder: Path, files: Mapping[str, str]) -> None:
+        """Write files in a workspace, and stage or open them, if the VCS has that."""
+
+    def assert_usable(self) -> None:
+        """Run the user's commands that a half-made workspace could break."""
 
     def advance(self, files: Mapping[str, str]) -> None:
         """Have somebody else commit these files to the server's default branch."""
@@ -94,11 +103,11 @@ class Fixtures:
     @pytest.fixture
     def blind(self, workspaces: Workspaces) -> bool:
         """The backend cannot look for work, so every removal takes force."""
-        return plugins.load(workspaces.backend).inspect is IsolationBackend.inspect
+        return not can(workspaces, "inspect")
 
 
-def can(workspaces: Workspaces, ability: type) -> bool:
-    return issubclass(plugins.load(workspaces.backend), ability)
+def can(workspaces: Workspaces, method: str) -> bool:
+    return plugins.load(workspaces.backend).implementation().overrides(method)
 
 
 def assert_nothing_left(checkout: Checkout, workspaces: Workspaces) -> None:
@@ -106,5 +115,6 @@ def assert_nothing_left(checkout: Checkout, workspaces: Workspaces) -> None:
     workspaces.empty_trash()
     assert workspaces.trash() == []
     assert checkout.leftovers() == []
-    left = children(workspaces._repository.root) + children(workspaces._repository.store.live)
+    report = workspaces.doctor()
+    left = children(Path(report["root"])) + children(Path(report["state"], "live"))
     assert [path for path in left if path.name != ".workpen"] == []

@@ -1,4 +1,4 @@
-"""The contract's first half: isolation, keeping work, undo, and safety in parallel."""
+"""The contract's tests for every backend: isolation, keeping work, undo, and safety in parallel."""
 
 import os
 import shutil
@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from workpen.backend import branches
 from workpen.errors import CommandFailed, InUse, NameTaken, NotFound, WouldLoseWork
 from workpen.manager import Workspaces
 from workpen.model import Workspace
+from workpen.store.project import Project
 from workpen.system.files import delete_tree
 from workpen.testing.checkout import FILES, Checkout, Fixtures, assert_nothing_left
 
@@ -61,7 +63,7 @@ class PromiseTests(Fixtures):
     ) -> None:
         workspace = workspaces.create("busy")
         _FILE_WORK[kind](workspace.path)
-        _refuse_force_restore(checkout, workspaces, workspace)
+        refuse_force_restore(checkout, workspaces, workspace)
 
     def test_every_other_kind_of_work_blocks_and_can_be_restored(
         self, checkout: Checkout, workspaces: Workspaces
@@ -71,7 +73,7 @@ class PromiseTests(Fixtures):
         for kind, make in checkout.other_work().items():
             workspace = workspaces.create(kind.replace(" ", "-"))
             make(workspace)
-            _refuse_force_restore(checkout, workspaces, workspace)
+            refuse_force_restore(checkout, workspaces, workspace)
 
     def test_a_forced_removal_leaves_nothing(
         self, checkout: Checkout, workspaces: Workspaces, unchanged_main: None
@@ -134,14 +136,16 @@ class PromiseTests(Fixtures):
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
         workspace = workspaces.create("half")
-        repository = workspaces._repository
+        project = Project(checkout.path, checkout.settings)
         delete_tree(workspace.path)
-        with repository.backend() as backend:
-            unmade = repository.new_workspace("unmade", workspace.path, workspace.base, ())
+        with project.backend() as backend:
+            unmade = project.new_workspace("unmade", workspace.path, workspace.base, ())
             unmade.branch = "worktree-unmade"
             backend.plan(unmade, False)
             for target in (unmade, workspace, workspace):
                 backend.remove(target)
+                branches.note_tip(backend, target)
+                branches.drop(backend, target, force=False)
         assert checkout.leftovers() == []
 
     def test_a_workspace_deleted_by_hand_frees_its_name(
@@ -226,7 +230,7 @@ class PromiseTests(Fixtures):
         assert list(tmp_path.rglob("hacked")) == []
 
 
-def _refuse_force_restore(checkout: Checkout, workspaces: Workspaces, workspace: Workspace) -> None:
+def refuse_force_restore(checkout: Checkout, workspaces: Workspaces, workspace: Workspace) -> None:
     files = checkout.files(workspace.path)
     with pytest.raises(WouldLoseWork) as refusal:
         workspaces.remove(workspace)

@@ -1,23 +1,24 @@
-"""The contract's second half: the optional abilities. One that is absent must say so."""
+"""The contract's tests of the optional abilities. A backend that lacks one must say so."""
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from workpen.backend.protocols import Diffable, Mergeable, Publishable, Sheddable, Spareable
-from workpen.errors import CommandFailed, Conflict, Unsupported
+from workpen.errors import CommandFailed, Conflict, NameTaken, Unsupported
 from workpen.manager import Workspaces
 from workpen.system.files import children
 from workpen.testing.checkout import FILES, Checkout, Fixtures, assert_nothing_left, can
+from workpen.testing.promises import refuse_force_restore
 
 _BINARY = bytes(range(256))
 
 
-def _need(workspaces: Workspaces, ability: type) -> None:
-    if not can(workspaces, ability):
-        pytest.skip(f"the backend is not {ability.__name__}")
+def _need(workspaces: Workspaces, method: str) -> None:
+    if not can(workspaces, method):
+        pytest.skip(f"the backend has no {method}()")
 
 
 def _change_much(path: Path) -> None:
@@ -28,9 +29,8 @@ def _change_much(path: Path) -> None:
     (path / "new/image.bin").write_bytes(_BINARY)
 
 
-def _spare_trees(workspaces: Workspaces) -> list[Path]:
-    store = workspaces._repository.store
-    return [record.tree for record in store.records(store.spares)]
+def _spares(workspaces: Workspaces) -> list[Path]:
+    return children(Path(workspaces.doctor()["state"], "spares"))
 
 
 _TAMPERING: dict[str, Callable[[Path], object]] = {
@@ -40,19 +40,14 @@ _TAMPERING: dict[str, Callable[[Path], object]] = {
 }
 
 
-class AbilityTests(Fixtures):
+class OptionalTests(Fixtures):
     def test_what_the_backend_cannot_do_it_says(self, workspaces: Workspaces) -> None:
         workspace = workspaces.create("plain")
-        calls: dict[type, Callable[[], object]] = {
-            Diffable: lambda: workspaces.diff(workspace),
-            Mergeable: lambda: workspaces.merge(workspace),
-            Publishable: lambda: workspaces.publish(workspace),
-            Spareable: workspaces.warm,
-        }
-        for ability, call in calls.items():
-            if not can(workspaces, ability):
-                with pytest.raises(Unsupported, match=workspaces.backend):
-                    call()
+        verbs = (workspaces.diff, workspaces.merge, workspaces.publish)
+        calls = [partial(verb, workspace) for verb in verbs if not can(workspaces, verb.__name__)]
+        for call in calls if can(workspaces, "adopt") else [*calls, workspaces.warm]:
+            with pytest.raises(Unsupported, match=workspaces.backend):
+                call()
         assert workspace in workspaces
 
     def test_fresh_follows_the_server_and_head_the_checkout(
@@ -79,10 +74,10 @@ class AbilityTests(Fixtures):
     def test_a_workspace_from_a_spare_equals_a_cold_one(
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
-        _need(workspaces, Spareable)
+        _need(workspaces, "adopt")
         assert workspaces.warm(2) == 2
         assert checkout.leftovers() == []
-        inodes = {(tree / "README").stat().st_ino for tree in _spare_trees(workspaces)}
+        inodes = {(home / "tree/README").stat().st_ino for home in _spares(workspaces)}
         for name in ("same", "moved-on"):
             if name == "moved-on":
                 checkout.advance({"src/app.txt": "newer\n", "added/file.txt": "added\n"})
@@ -97,13 +92,13 @@ class AbilityTests(Fixtures):
     def test_a_spare_that_was_tampered_with_is_not_handed_out(
         self, checkout: Checkout, workspaces: Workspaces, how: str
     ) -> None:
-        _need(workspaces, Spareable)
+        _need(workspaces, "adopt")
         workspaces.warm()
-        _TAMPERING[how](*_spare_trees(workspaces))
+        _TAMPERING[how](*(home / "tree" for home in _spares(workspaces)))
         workspace = workspaces.create("sound")
         assert checkout.files(workspace.path) == checkout.files(checkout.path)
         assert (workspace.path / "README").stat().st_nlink == 1
-        assert children(workspaces._repository.store.spares) == []
+        assert _spares(workspaces) == []
 
     def test_a_full_trash_sheds_only_what_comes_back(self, checkout: Checkout) -> None:
         workspaces = checkout.open(trash_max_size="1B")
@@ -113,12 +108,35 @@ class AbilityTests(Fixtures):
         workspaces.remove(workspace, force=True)
         workspaces.sweep()
         (entry,) = workspaces.trash()
-        assert (entry.files / "README").exists() != can(workspaces, Sheddable)
+        assert (entry.files / "README").exists() != can(workspaces, "bulk")
         assert checkout.files(workspaces.restore("bulky").path) == files
+
+    def test_commits_are_work_and_outlive_the_branch(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(**checkout.publishing)
+        _need(workspaces, "branch_tip")
+        workspace = workspaces.create("job")
+        checkout.commit(workspace.path, {"first.txt": "first\n"})
+        assert {work.kind for work in workspaces.status(workspace).work} == {"commit"}
+        refuse_force_restore(checkout, workspaces, workspace)
+
+        workspaces.remove(workspace, force=True)
+        checkout.commit(workspaces.create("job").path, {"second.txt": "second\n"})
+        workspaces.remove("job", keep_branch=True)
+        with pytest.raises(NameTaken, match="--reuse"):
+            workspaces.create("job")
+
+        # Each branch is found as it was left: one under a new name, the other by `reuse`.
+        restored = workspaces.restore(workspace)
+        assert restored.branch == f"{workspace.branch}-{workspace.id}"
+        checkout.commit(restored.path, {"third.txt": "third\n"})
+        assert [it.path for it in workspaces.diff(restored).files] == ["first.txt", "third.txt"]
+        workspaces.remove(restored, force=True)
+        reused = workspaces.create("job", reuse=True)
+        assert [change.path for change in workspaces.diff(reused).files] == ["second.txt"]
 
     def test_diff_shows_everything_and_changes_nothing(self, checkout: Checkout) -> None:
         workspaces = checkout.open(setup="echo given > by-setup")
-        _need(workspaces, Diffable)
+        _need(workspaces, "diff")
         workspace = workspaces.create("changes")
         assert not workspaces.diff(workspace)
         _change_much(workspace.path)
@@ -135,7 +153,7 @@ class AbilityTests(Fixtures):
 
     def test_merges_follow_one_another_beside_the_users_edits(self, checkout: Checkout) -> None:
         workspaces = checkout.open(setup="echo given > by-setup")
-        _need(workspaces, Mergeable)
+        _need(workspaces, "merge")
         one, other = workspaces.create("one"), workspaces.create("other")
         _change_much(one.path)
         (other.path / "README").write_text("other\n")
@@ -153,8 +171,18 @@ class AbilityTests(Fixtures):
         assert workspaces.sweep(merged=True) == [other]
         assert_nothing_left(checkout, workspaces)
 
+    def test_a_merge_brings_commits(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(**checkout.publishing)
+        _need(workspaces, "branch_tip")
+        workspace = workspaces.create("job")
+        checkout.commit(workspace.path, {"src/app.txt": "committed\n"})
+        workspaces.merge(workspace)
+        assert (checkout.path / "src/app.txt").read_text() == "committed\n"
+        assert workspaces.sweep(merged=True) == [workspace]
+        assert_nothing_left(checkout, workspaces)
+
     def test_work_after_a_merge_is_work_again(self, workspaces: Workspaces) -> None:
-        _need(workspaces, Mergeable)
+        _need(workspaces, "merge")
         workspace = workspaces.create("again")
         (workspace.path / "README").write_text("first\n")
         workspaces.merge(workspace, message="First")
@@ -164,7 +192,7 @@ class AbilityTests(Fixtures):
     def test_a_merge_over_the_users_edit_changes_nothing(
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
-        _need(workspaces, Mergeable)
+        _need(workspaces, "merge")
         workspace = workspaces.create("overlap")
         _change_much(workspace.path)
         (workspace.path / "README").write_text(FILES["README"] + "theirs\n")
@@ -178,10 +206,10 @@ class AbilityTests(Fixtures):
 
     def test_check_guards_merge_and_publish(self, checkout: Checkout, unchanged_main: None) -> None:
         workspaces = checkout.open(check="grep -q good README")
-        _need(workspaces, Mergeable)
+        _need(workspaces, "merge")
         workspace = workspaces.create("checked")
         (workspace.path / "README").write_text("bad\n")
-        verbs = [workspaces.merge] + [workspaces.publish] * can(workspaces, Publishable)
+        verbs = [workspaces.merge] + [workspaces.publish] * can(workspaces, "publish")
         for verb in verbs:
             with pytest.raises(CommandFailed, match="check"):
                 verb(workspace, message="Bad")
@@ -190,7 +218,7 @@ class AbilityTests(Fixtures):
         self, checkout: Checkout, unchanged_main: None
     ) -> None:
         workspaces = checkout.open(**checkout.publishing)
-        _need(workspaces, Publishable)
+        _need(workspaces, "publish")
         workspace = workspaces.create("shared")
         (workspace.path / "src/new.txt").write_text("published\n")
         workspaces.publish(workspace, message="Share")

@@ -4,25 +4,42 @@ import logging
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
+from typing import TypedDict, cast
 
-from workpen import Cancelled, ConfigError, Context, WorkpenError, Workspace
-from workpen_backends.p4 import settings
+from workpen import Cancelled, ConfigError, WorkpenError, Workspace
+from workpen_backends.p4 import PerforceBackend, settings
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.runner import Connection
 
 log = logging.getLogger("workpen")
 
 
-class Clients:
-    """Settings always come from the main checkout, never from a workspace."""
+class Stored(TypedDict):
+    client: str
+    port: str
+    user: str
+    config: str
+    """The name of its P4CONFIG file."""
+    main: str
+    """The user's client."""
+    revision: str
+    """What was synced: a change, a label, or the client whose have list was copied."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._connections: dict[tuple[str, str], Connection] = {}
+
+def stored(workspace: Workspace) -> Stored:
+    return cast(Stored, workspace.data)
+
+
+class P4Repository(PerforceBackend):
+    """What all the backend's jobs have in common. Settings come only from the main checkout."""
+
+    @cached_property
+    def _connections(self) -> dict[tuple[str, str], Connection]:
+        return {}
 
     @cached_property
     def main(self) -> Client:
-        source, connection = self._context.source, self._connection("", "")
+        source, connection = self.context.source, self._connection("", "")
         name = connection.main_client
         if not name:
             raise ConfigError(f"P4CLIENT is not set in {source}; run: p4 set P4CLIENT=NAME")
@@ -39,10 +56,14 @@ class Clients:
             )
         return Client(connection, name, root)
 
-    def of(self, workspace: Workspace) -> Client:
+    def client(self, workspace: Workspace) -> Client:
         """On the server and as the user that made it, whatever the settings say by now."""
-        data = workspace.data
+        data = stored(workspace)
         return Client(self._connection(data["port"], data["user"]), data["client"], workspace.path)
+
+    def recognises(self, workspace: Workspace) -> bool:
+        data = stored(workspace)
+        return settings.read(workspace.path / data["config"]).get("P4CLIENT") == data["client"]
 
     def close(self) -> None:
         for connection in self._connections.values():
@@ -52,8 +73,8 @@ class Clients:
         for known in self._connections.values():
             if (known.port, known.user) == (port, user):
                 return known
-        timeout = self._context.options["timeout"]
-        connection = Connection(self._context.source, timeout, port=port, user=user)
+        timeout = self.context.options["timeout"]
+        connection = Connection(self.context.source, timeout, port=port, user=user)
         return self._connections.setdefault((port, user), connection)
 
 

@@ -1,0 +1,79 @@
+"""The main checkout, and what we store about each workspace."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, TypedDict, cast
+
+from workpen import WorkpenError, Workspace, read_json, traced, write_json
+from workpen_backends.svn import SubversionBackend
+from workpen_backends.svn.position import Position
+from workpen_backends.svn.runner import LOCALE, Svn
+
+START_FILE = "start.json"
+
+
+class Stored(TypedDict, total=False):
+    origin: str
+    """The URL that the workspace started from."""
+    branch: str
+    """The URL of its branch."""
+    parent: str
+    """The URL that the branch is to be merged into."""
+    created: int
+    """The revision that made the branch."""
+    applied: list[str]
+    """The commits that `merge` brought to the main checkout, since it records no mergeinfo."""
+    position: Any
+    """For a spare, its `Position`."""
+
+
+def stored(workspace: Workspace) -> Stored:
+    return cast(Stored, workspace.data)
+
+
+def started_at(workspace: Workspace) -> Position | None:
+    """What `diff` and `merge` count the workspace's commits from."""
+    noted = read_json(workspace.home / START_FILE, None)
+    return Position.from_json(noted) if noted else None
+
+
+class Origin(NamedTuple):
+    """What the main checkout is a checkout of."""
+
+    url: str
+    repository: str
+
+
+class SvnRepository(SubversionBackend):
+    """What all the backend's jobs have in common."""
+
+    @cached_property
+    def svn(self) -> Svn:
+        return Svn(self.context.source, self.context.options)
+
+    @cached_property
+    def origin(self) -> Origin:
+        """Read anew only when the working copy has changed, which saves a create one process."""
+        source, cache = self.context.source, self.context.state / "origin.json"
+        info = (source / ".svn/wc.db").stat()
+        signature = [info.st_ino, info.st_size, info.st_ctime_ns]
+        seen, *origin = read_json(cache, [None])
+        if seen != signature:
+            origin = list(self._read_origin())
+            write_json(cache, [signature, *origin])
+        return Origin(*origin)
+
+    def _read_origin(self) -> Origin:
+        from xml.etree.ElementTree import ParseError
+
+        from svn.exception import SvnException
+        from svn.local import LocalClient
+
+        source = self.context.source
+        try:
+            with traced(["svn", "info", source]):
+                # The package does not escape an `@` in the path. A closing `@` does that.
+                info = LocalClient(str(source), env=LOCALE).info(rel_path=".@")
+        except (SvnException, ParseError) as error:
+            why = str(error).strip().rpartition("\n")[2]
+            raise WorkpenError(f"svn cannot read the working copy {source}: {why}") from error
+        return Origin(info["url"], info["repository_root"])

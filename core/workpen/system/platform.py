@@ -1,0 +1,133 @@
+"""All that differs between Linux, macOS and Windows."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_WINDOWS = sys.platform == "win32"
+
+SHELL = ("cmd", "/d", "/c") if _WINDOWS else ("/bin/sh", "-c")
+UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+CLAUDE_MANAGED_SETTINGS = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": "C:/Program Files/ClaudeCode",
+}.get(sys.platform, "/etc/claude-code")
+
+HAS_FILE_MODES = not _WINDOWS
+"""Windows has no executable bit, but a read-only flag that keeps a file from being deleted."""
+CHILDREN_INHERIT_LOCKS = not _WINDOWS
+SHOWS_PARTIAL_OUTPUT = not _WINDOWS
+"""Whether `Popen.communicate` returns the output so far when it times out."""
+CLOCK_SHIFTS_START_TIMES = sys.platform == "linux"
+"""Whether setting the clock changes the start time that psutil reports for a process."""
+
+_FICLONE = 0x40049409  # ioctl_ficlone(2)
+_ATTRIBUTE = "user.workpen"
+
+if sys.platform == "win32":
+    from filelock import lock_descriptor, unlock_descriptor
+else:
+    # filelock does the same, but importing it would add a tenth to every command's time.
+    import fcntl
+
+    def lock_descriptor(descriptor: int, *, blocking: bool) -> bool:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if blocking else fcntl.LOCK_NB))
+            return True
+        return False
+
+    def unlock_descriptor(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def clone_file(source: int, target: int) -> bool:
+    """Copy by sharing blocks. False if the filesystem cannot."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.ioctl(target, _FICLONE, source)
+            return True
+    return False
+
+
+def set_attribute(path: Path, value: str) -> bool:
+    """Set workpen's extended attribute. False if the filesystem has none."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setxattr(path, _ATTRIBUTE, value.encode())
+            return True
+    return False
+
+
+def has_attribute(path: Path, value: str) -> bool:
+    with suppress(OSError):
+        return sys.platform == "linux" and os.getxattr(path, _ATTRIBUTE) == value.encode()
+    return False
+
+
+def sum_of_change_times(root: Path, paths: Iterable[str | bytes]) -> int:
+    if _WINDOWS:  # where st_ctime is the time of creation
+        return sum(os.lstat(root / os.fsdecode(path)).st_mtime_ns for path in paths)
+    folder = os.open(root, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        return sum(os.lstat(path, dir_fd=folder).st_ctime_ns for path in paths)
+    finally:
+        os.close(folder)
+
+
+def belongs_to_user(path: Path) -> bool:
+    return _WINDOWS or path.stat().st_uid == os.getuid()
+
+
+def is_reserved_name(name: str) -> bool:
+    devices = r"(?i)(con|prn|aux|nul|(com|lpt)[1-9])(\..*)?|.*\."
+    return _WINDOWS and bool(re.fullmatch(devices, name))
+
+
+def has_ended(pid: int) -> bool:
+    try:
+        if not _WINDOWS:  # where this call would kill the process
+            os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def bytes_written(pid: int) -> int:
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).io_counters().write_chars if sys.platform == "linux" else 0
+    return 0
+
+
+def stop(child: subprocess.Popen[bytes]) -> None:
+    """End the child and its own children. SIGTERM comes first, so that they delete lock files."""
+    if _WINDOWS:
+        child.kill()
+        return
+    with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+        os.killpg(child.pid, signal.SIGTERM)
+        child.wait(2)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+
+def lower_disk_priority() -> None:
+    import psutil
+
+    if sys.platform == "linux":
+        with suppress(psutil.Error):
+            psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, 7)
+
+
+def in_foreground() -> bool:
+    """Whether the terminal sends Ctrl-C to this process and its children."""
+    with suppress(OSError), open("/dev/tty", "rb") as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return _WINDOWS
