@@ -3,15 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from workpen import (
-    ConfigError,
-    IsolationBackend,
-    Snapshot,
-    Status,
-    Work,
-    Workspace,
-    run_script,
-)
+from workpen import ConfigError, IsolationBackend, Snapshot, Status, Work, Workspace, run_script
 
 
 class CommandBackend(IsolationBackend):

@@ -1,6 +1,5 @@
 """An isolated working directory per coding agent, taken away again without losing work."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from workpen.backend.base import Context as Context
@@ -42,6 +41,7 @@ from workpen.errors import Untrusted as Untrusted
 from workpen.errors import UsageError as UsageError
 from workpen.errors import WorkpenError as WorkpenError
 from workpen.errors import WouldLoseWork as WouldLoseWork
+from workpen.errors import log as log
 from workpen.model import BranchState as BranchState
 from workpen.model import Process as Process
 from workpen.model import Progress as Progress
@@ -66,6 +66,7 @@ from workpen.system.platform import stop as stop
 from workpen.system.process import STALL as STALL
 from workpen.system.process import Result as Result
 from workpen.system.process import Watchdog as Watchdog
+from workpen.system.process import batches as batches
 from workpen.system.process import environment as environment
 from workpen.system.process import failure as failure
 from workpen.system.process import redact as redact
@@ -76,11 +77,7 @@ from workpen.system.process import traced as traced
 
 if TYPE_CHECKING:
     from workpen.manager import Workspaces as Workspaces
-
-logging.getLogger("workpen").addHandler(logging.NullHandler())
-
-
-if not TYPE_CHECKING:
+else:
 
     def __getattr__(name: str) -> object:
         """Import the manager late, so that the command can turn the garbage collector off first."""

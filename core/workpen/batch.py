@@ -1,6 +1,5 @@
 """Running a command in a workspace that is held meanwhile: once for `run`, often for `batch`."""
 
-import logging
 import shutil
 import subprocess
 import threading
@@ -11,14 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workpen.errors import Cancelled, NotFound, UsageError, WorkpenError, os_errors
+from workpen.errors import Cancelled, NotFound, UsageError, WorkpenError, log, os_errors
 from workpen.manager import Workspaces
 from workpen.model import Workspace
 from workpen.system.cancel import cancelled_by, checkpoint
 from workpen.system.files import read_user_text
 from workpen.system.process import environment
-
-log = logging.getLogger("workpen")
 
 MAX_TASKS = 10_000
 

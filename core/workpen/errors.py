@@ -1,9 +1,13 @@
-"""Every error that workpen raises, and the exit status that each stands for."""
+"""Every error that workpen raises, with its exit status, and the logger for its notices."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from workpen.model import Status, summary
+
+log = logging.getLogger("workpen")
+log.addHandler(logging.NullHandler())
 
 
 class WorkpenError(Exception):
@@ -100,3 +104,14 @@ def os_errors() -> Iterator[None]:
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         raise WorkpenError(f"{error.strerror or error}{where}") from error
+
+
+@contextmanager
+def warning_on_failure(consequence: str) -> Iterator[None]:
+    """For one item of many, or a clean-up: log the failure and go on."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except (WorkpenError, OSError) as error:
+        log.warning("%s: %s", consequence, error)

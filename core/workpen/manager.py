@@ -1,6 +1,5 @@
 """`Workspaces`: the one manager behind the command line, the async API and the hooks."""
 
-import logging
 import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Any
 from workpen.backend.diff import Diff
 from workpen.config import parsers, trust
 from workpen.delivery import pipeline
-from workpen.errors import NotFound, Refused, UsageError, WorkpenError, os_errors
+from workpen.errors import NotFound, Refused, UsageError, WorkpenError, log, os_errors
 from workpen.lifecycle import create, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
@@ -22,7 +21,6 @@ from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
 
-log = logging.getLogger("workpen")
 kept_log = log.getChild("kept")
 
 

@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +15,7 @@ import pytest
 from support.git import commit
 from support.shell import WORKPEN, cli, eventually, sh, write
 from workpen.cli import cli as group
+from workpen.system.locks import lock
 
 
 def on_terminal(folder, *args):
@@ -117,6 +120,29 @@ def test_list_shows_what_matters_and_users_text_stays_text(repo, workspaces):
 def test_progress_shows_on_a_terminal_only(repo):
     assert "preparing spares" in on_terminal(repo.path, "warm")
     assert cli(repo.path, "warm", "2").stderr == "workpen: 2 spares ready\n"
+
+
+@pytest.mark.parametrize("args", [["--verbose", "create", "job"], ["create", "job", "-v"]])
+def test_verbose_shows_each_program_with_its_time(repo, tmp_path, args):
+    spy = f'#!/bin/sh\necho >> {tmp_path}/calls\nexec {shutil.which("git")} "$@"\n'
+    write(tmp_path, {"bin/git": spy})
+    (tmp_path / "bin/git").chmod(0o755)
+    setup = ": http://ada:s3cret@127.0.0.1/"
+    env = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "WORKPEN_SETUP": setup}
+    done = cli(repo.path, *args, env=env)
+    programs = re.findall(r"(?m)^workpen: +\d+ ms  (\S+)", done.stderr)
+    assert programs.count("git") == len((tmp_path / "calls").read_text()) > 3
+    assert ("/bin/sh" in programs, "s3cret" in done.stderr) == (True, False)
+    assert done.stdout.splitlines() == [cli(repo.path, "path", "job").stdout.strip()]
+
+
+def test_a_long_wait_for_a_lock_is_announced(repo, workspaces):
+    workspaces.create("job")
+    with lock(repo.path / ".git/workpen/busy/job"):
+        argv = [WORKPEN, "remove", "job"]
+        waiting = subprocess.Popen(argv, cwd=repo.path, stderr=subprocess.PIPE, text=True)
+        assert f"waiting for process {os.getpid()}" in waiting.stderr.readline()
+    assert "removed job" in waiting.communicate()[1]
 
 
 def test_completion(repo, workspaces):

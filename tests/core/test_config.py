@@ -98,6 +98,25 @@ def test_a_broken_plugin_is_blamed_by_name(repo, tmp_path, entry, complaint):
     assert complaint in cli(repo.path, "create", "--backend", entry[:3], env=env, expect=1).stderr
 
 
+@pytest.mark.parametrize(("priority", "winner"), [(1, "annex"), (0, "git"), (-1, "git")])
+@pytest.mark.parametrize("folder", ["", "src"])
+def test_priority_decides_between_backends_that_claim_one_folder(
+    repo, tmp_path, priority, winner, folder
+):
+    plugin = (
+        "from workpen_backends.git import GitBackend\n"
+        f"class Annex(GitBackend): priority = {priority}\n"
+    )
+    files = {
+        "annex.py": plugin,
+        "annex-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: annex\nVersion: 1\n",
+        "annex-1.dist-info/entry_points.txt": "[workpen.backends]\nannex = annex:Annex\n",
+    }
+    write(tmp_path / "site", files)
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    assert f'"backend": "{winner}"' in cli(repo.path / folder, "doctor", "--json", env=env).stdout
+
+
 def test_a_workspace_goes_by_the_backend_that_made_it(repo, tmp_path):
     scripts = {"create": 'mkdir "$WORKPEN_PATH"', "remove": f"touch {tmp_path}/removed"}
     scripted = repo.open(backend="command", command=scripts)

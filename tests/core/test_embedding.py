@@ -111,3 +111,34 @@ class TestABackendWithOnlyCreateAndRemove(BackendContract):
         )
         write(tmp_path / "project", FILES)
         return Checkout(tmp_path / "project", backend="min")
+
+
+class Buggy(Minimal):
+    def inspect(self, workspace):
+        raise ValueError("a bug in the backend")
+
+
+def test_any_exception_from_inspect_counts_as_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("workpen.config.plugins.load", lambda name: Buggy)
+    workspaces = workpen.Workspaces(tmp_path, backend="buggy", root=tmp_path / "trees")
+    workspace = workspaces.create("job")
+    assert workspaces.survey()[workspace].work == [workpen.Work("unknown", "a bug in the backend")]
+    with pytest.raises(workpen.WouldLoseWork):
+        workspaces.remove(workspace)
+    workspaces.remove(workspace, force=True)
+    assert (workspaces.restore("job").path / "README").exists()
+
+
+def test_withdraw_never_deletes_work_or_what_was_there_before(repo, workspaces):
+    made = workspaces.create("job")
+    reused = workspaces.create("job", reuse=True)
+    assert (made.is_new, reused.is_new) == (True, False)
+    workspaces.withdraw(reused)
+    write(made.path, {"work": "x"})
+    workspaces.withdraw(made)
+    assert (workspaces.restore("job").path / "work").exists()
+
+
+def test_looking_at_a_repository_without_workspaces_writes_nothing(repo, workspaces):
+    assert (list(workspaces), workspaces.trash(), workspaces.around(repo.path)) == ([], [], None)
+    assert not (repo.path / ".git/workpen").exists()

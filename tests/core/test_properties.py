@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from support.git import GitCheckout, commit, git
 from support.shell import write
-from workpen import Diff, NameTaken, UsageError, WouldLoseWork, file_diff, merge_text
+from workpen import Cone, Diff, NameTaken, UsageError, WouldLoseWork, file_diff, merge_text
 from workpen.backend import names
 from workpen.cli.output import plain
 
@@ -163,3 +163,14 @@ def test_a_merge_keeps_both_sides_or_refuses(ours, theirs):
     touching = any(abs(one - other) <= 1 for one in ours for other in theirs)
     merged = merge_text(text((), ()), text(ours, ()), text((), theirs))
     assert merged == (None if touching else text(ours, theirs))
+
+
+@seeded
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "a-b"]), min_size=1, max_size=3), max_size=4))
+def test_a_cone_has_each_folder_once(paths):
+    folders = ["/".join(path) for path in paths]
+    whole, above = Cone.of(folders)
+    for folder in folders:
+        assert sum(f"{folder}/".startswith(f"{top}/") for top in whole) == 1
+    assert set(whole) <= set(folders) - set(above)
+    assert {it.rpartition("/")[0] for it in (*whole, *above) if it} == set(above)

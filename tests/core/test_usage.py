@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -138,6 +139,8 @@ def test_one_janitor_sweeps_refills_and_ends(repo, workspaces):
     eventually(lambda: not janitors(repo), seconds=200)
     assert old not in workspaces
     assert len(list(repo.path.glob(".git/workpen/spares/*/seal.json"))) == 2
+    logged = Path(workspaces.doctor()["janitor_log"]).read_text()
+    assert (f"swept {old.name}" in logged, logged.count("prepared a spare")) == (True, 2)
 
 
 def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkeypatch):

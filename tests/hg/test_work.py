@@ -109,6 +109,21 @@ def test_commits_block_even_when_the_folder_is_gone(workspace, held):
     assert [kind for kind, _ in held()] == ["commit"]
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda text: b"", lambda text: text[:-9], lambda text: b"1" + text[1:]]
+)
+def test_a_journal_that_cannot_be_read_is_unknown(repo, workspaces, workspace, held, damage):
+    hg(workspace.path, "bookmark", "--inactive")
+    node = commit(workspace.path, {"nameless": "work\n"})
+    hg(workspace.path, "update", workspace.branch)
+    journal = workspace.path / ".hg/namejournal"
+    journal.write_bytes(damage(journal.read_bytes()))
+    assert [kind for kind, _ in held()] == ["unknown"]
+    workspaces.remove(workspace, force=True)
+    repo.hg("debugstrip", "--no-backup", node)
+    assert hg(workspaces.restore("agent").path, "cat", "--rev", node, "nameless") == "work"
+
+
 def test_a_restore_outlasts_a_strip(repo, workspaces, workspace):
     node = commit(workspace.path, {"work": "work\n"})
     workspaces.remove(workspace, force=True)

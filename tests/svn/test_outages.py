@@ -58,6 +58,18 @@ def test_offline_fresh_starts_from_the_checkout(served, server, impatient, outag
     assert "last known tip" in caplog.text
 
 
+def test_an_outage_leaves_the_branch_and_says_what_to_run(served, server, caplog):
+    workspaces = served.open(svn_server_branch=True)
+    url = f"{served.url}/branches/{workspaces.create('job').branch}"
+    with server.stopped():
+        workspaces.remove("job", force=True)
+    assert f"run: svn delete {url}" in caplog.text
+    workspaces.remove(workspaces.restore("job"))
+    with server.stopped():
+        workspaces.restore("job")
+    assert f"run: svn copy {url}@3 {url}" in caplog.text
+
+
 def test_the_password_is_in_no_argument_log_or_file(
     served, server, tmp_path, home, monkeypatch, caplog
 ):

@@ -25,9 +25,7 @@ from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git
 
-_AFFECTS_FILES = re.compile(
-    r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)"
-)
+_CONVERTS = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)")
 
 
 class Create(GitRepository):
@@ -43,9 +41,8 @@ class Create(GitRepository):
             return self._shared_base
 
         inside, is_head = self.context.inside, base in ("fresh", "head")
-        here = (
-            self.refs_of(inside) if inside and inside.backend == "git" else Git(self.context.start)
-        )
+        is_ours = inside and inside.backend == "git"
+        here = self.refs_of(inside) if inside and is_ours else Git(self.context.start)
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         found = here(*verify, "HEAD" if is_head else base, ok=(0, 1))
         commit = here.commit(found.text) if found.status == 0 and not is_head else found.text
@@ -102,7 +99,7 @@ class Create(GitRepository):
         files = [config.get("core.attributesfile", user), self.common / "info" / "attributes"]
         paths = [Path(os.path.expanduser(file)) for file in (*files, "/etc/gitattributes")]
         facts = (
-            sorted(item for item in config.items() if _AFFECTS_FILES.fullmatch(item[0])),
+            sorted(item for item in config.items() if _CONVERTS.fullmatch(item[0])),
             [path.read_bytes() if path.is_file() else None for path in paths],
             [os.environ.get(name) for name in ("GIT_LFS_SKIP_SMUDGE", "GIT_ATTR_SOURCE")],
         )
@@ -122,9 +119,8 @@ class Create(GitRepository):
         """git compares each file's inode, size and times with the index, on several threads."""
         git = self.unregistered(spare.path, spare.home / "index")
         config = {"core.preloadIndex": "true", "core.sparseCheckout": "false"}
-        return (
-            git("diff-files", "--quiet", "--ignore-submodules", config=config, ok=None).status == 0
-        )
+        found = git("diff-files", "--quiet", "--ignore-submodules", config=config, ok=None)
+        return found.status == 0
 
     def adopt(self, workspace: Workspace, spare: Workspace) -> None:
         moves = spare.base != workspace.base
@@ -157,15 +153,8 @@ class Create(GitRepository):
             if counts := re.findall(rb"\((\d+)/(\d+)\)", stderr[-200:]):
                 self.context.progress(Progress("checking out", *map(int, counts[-1])))
 
-        git(
-            "read-tree",
-            "-u",
-            "-v",
-            *trees,
-            config=config,
-            env={"GIT_PROGRESS_DELAY": "0"},
-            watch=watch,
-        )
+        env = {"GIT_PROGRESS_DELAY": "0"}
+        git("read-tree", "-u", "-v", *trees, config=config, env=env, watch=watch)
 
 
 def _attributes_differ(git: Git, one: str, other: str) -> bool:

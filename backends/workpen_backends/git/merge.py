@@ -14,11 +14,7 @@ from workpen_backends.git.runner import lines
 
 class Merge(Deliver):
     def merge(
-        self,
-        workspace: Workspace,
-        skip: Collection[str],
-        message: str | None,
-        squash: bool,
+        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
         main = _MainCheckout(self)
         tip = self.commit_all(workspace, skip, message, try_out=main.merged_beside_edits)

@@ -1,6 +1,5 @@
 """Everything that talks to a remote: the fresh tip, requests, and pushing."""
 
-import logging
 import re
 import time
 from functools import cached_property
@@ -12,12 +11,11 @@ from workpen import (
     ServerErrors,
     UsageError,
     WorkpenError,
+    log,
     read_json,
     write_json,
 )
 from workpen_backends.git.repository import GitRepository
-
-log = logging.getLogger("workpen")
 
 FRESH = "refs/workpen/fresh"
 """Where we fetch to. Moving a remote-tracking ref would fail a `git fetch` that the user runs."""
@@ -41,7 +39,7 @@ _RACED = re.compile(r"worktrees/|bad object|did not send all necessary objects")
 class Remote:
     def __init__(self, repository: GitRepository) -> None:
         self._context = repository.context
-        self._git, self._common = repository.git, repository.common
+        self._git, self._lock_file = repository.git, repository.common / f"{FRESH}.lock"
         self._memory = repository.context.state / "default-branch.json"
 
     @cached_property
@@ -93,7 +91,7 @@ class Remote:
         fresh, tracked = self._git.commits(FRESH, f"refs/remotes/{self.name}/{branch}")
         if tip not in (fresh, tracked):
             # Only we write this ref, under the fetch lock, so its lock file is a killed git's.
-            (self._common / f"{FRESH}.lock").unlink(missing_ok=True)
+            self._lock_file.unlink(missing_ok=True)
             self._call(*_FETCH, "--", self.name, f"+refs/heads/{branch}:{FRESH}")
             tip = self._git.commit(FRESH) or tip
         memory = {"branch": branch, "outdated": None if tip == tracked else tracked or ""}

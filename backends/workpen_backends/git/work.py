@@ -38,9 +38,8 @@ class Inspect(GitRepository):
         work = [item for status in found for item in status.work]
         work += operations(entry)
         for module in submodules.absorbed(entry):
-            work += _nested_history(
-                Git(module, module), module.relative_to(entry / "modules").as_posix()
-            )
+            where = module.relative_to(entry / "modules").as_posix()
+            work += _nested_history(Git(module, module), where)
         reason = self.lock_reason(workspace)
         if reason is not None and not reason.startswith(LOCK_PREFIX):
             work.append(Work("lock", f"git worktree lock {reason}".strip()))

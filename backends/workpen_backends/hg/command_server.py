@@ -13,24 +13,29 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import hglib
-
 from workpen import CommandFailed, Result, Watchdog, redact, spawn, stop
 
 
-class Server:
-    def __init__(self, argv: Sequence[str], cwd: Path, env: dict[str, str | None]) -> None:
+class CommandServer:
+    """It starts with the first command, and again with the next one after a failure."""
+
+    def __init__(self, argv: Sequence[str], env: dict[str, str | None]) -> None:
+        self._argv, self._env = [*argv, "serve", "--cmdserver", "pipe"], env
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        import hglib
+
         # A file, because nobody reads it while a command runs, and a full pipe would block hg.
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = spawn(
-            [*argv, "serve", "--cmdserver", "pipe"], cwd=cwd, env=env, stderr=self._stderr
-        )
+        # Outside every repository, so that one's settings do not affect another's commands.
+        process = spawn(self._argv, cwd=Path(os.sep), env=self._env, stderr=self._stderr)
         self._client = hglib.client.hgclient(None, None, None, connect=False)
-        self._client.server = self._process
-        self._greeted = False
+        self._client.server, self._greeted = process, False
+        return process
 
     def run(self, args: Sequence[str], label: str, stall: float | None) -> Result:
-        """Run one command. After an exception the server has ended."""
+        process = self._process = self._process or self._start()
         stdout: list[bytes] = []
         stderr: list[bytes] = []
         status: list[int] = []
@@ -47,7 +52,7 @@ class Server:
                 said = _text([*stderr, self._stderr.read()])
                 raise CommandFailed(f"hg ended in the middle of {label}: {said.strip()}", said)
         except BaseException:
-            stop(self._process)
+            stop(process)
             self.close()
             raise
         return Result(status[0], b"".join(stdout), _text(stderr))
@@ -65,14 +70,15 @@ class Server:
 
     def close(self) -> None:
         """The server ends when its input does."""
-        for stream in (self._process.stdin, self._process.stdout, self._stderr):
-            if stream:
+        process, self._process = self._process, None
+        if process:
+            for stream in filter(None, (process.stdin, process.stdout, self._stderr)):
                 with suppress(OSError):
                     stream.close()
-        try:
-            self._process.wait(5)
-        except subprocess.TimeoutExpired:
-            stop(self._process)
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                stop(process)
 
 
 def _text(chunks: list[bytes]) -> str:

@@ -103,10 +103,8 @@ class Create(HgRepository):
     def adopt(self, workspace: Workspace, spare: Workspace) -> None:
         moves = spare.base != workspace.base
         # An update leaves files in their old line endings, and dropped subrepositories in place.
-        rules = ("path:.hgeol", "path:.hgsub")
-        if moves and self.hg(
-            "status", "--rev", spare.base, "--rev", workspace.base, *rules, ok=None
-        )[:2] != (0, b""):
+        status = ("status", "--rev", spare.base, "--rev", workspace.base, ".hgeol", ".hgsub")
+        if moves and self.hg(*status, ok=None)[:2] != (0, b""):
             raise StaleSpare("its revision is gone, or has other line endings or subrepositories")
         spare.path.rename(workspace.path)
         layout.mark(workspace)

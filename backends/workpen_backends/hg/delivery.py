@@ -1,14 +1,11 @@
 """Showing a workspace's changes, and putting them on the server."""
 
-import logging
 from collections.abc import Collection
 
-from workpen import Delivery, Refused, UsageError, Workspace
+from workpen import Delivery, Refused, UsageError, Workspace, log
 from workpen_backends.hg import phases, uncommitted
 from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import HgRepository
-
-log = logging.getLogger("workpen")
 
 
 class Deliver(HgRepository):

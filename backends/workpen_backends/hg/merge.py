@@ -23,11 +23,7 @@ _UNFINISHED = "merge.json"
 
 class Merge(HgRepository):
     def merge(
-        self,
-        workspace: Workspace,
-        skip: Collection[str],
-        message: str | None,
-        squash: bool,
+        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
     ) -> Delivery:
         main, hg = self.hg, self.hg.at(workspace.path)
         self._conclude()

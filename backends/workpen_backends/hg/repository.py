@@ -7,7 +7,7 @@ from typing import TypedDict, cast
 
 from workpen import Workspace, checkpoint, failure, read_json
 from workpen_backends.hg import MercurialBackend, layout
-from workpen_backends.hg.runner import Hg, Runner, nodes
+from workpen_backends.hg.runner import Hg, nodes
 
 PUBLISHED = "published.json"
 
@@ -33,10 +33,10 @@ class HgRepository(MercurialBackend):
 
     @cached_property
     def hg(self) -> Hg:
-        return Hg(Runner(), self.context.source)
+        return Hg(self.context.source)
 
     def close(self) -> None:
-        self.hg.runner.close()
+        self.hg.server.close()
 
     def recognises(self, workspace: Workspace) -> bool:
         return layout.is_marked(workspace)

@@ -1,16 +1,13 @@
 """Running hg in one checkout, whatever the user's settings do to its output."""
 
 import json
-import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workpen import Result, failure, run, traced
-
-if TYPE_CHECKING:
-    from workpen_backends.hg.command_server import Server
+from workpen_backends.hg.command_server import CommandServer
 
 Config = Mapping[str, str]
 
@@ -36,39 +33,15 @@ _SETTINGS = {
 }
 
 
-class Runner:
-    """Owns the command server, which starts with the first command."""
-
-    def __init__(self) -> None:
-        self._server: Server | None = None
-
-    def run(self, args: list[str], label: str, stall: float | None) -> Result:
-        if self._server is None:
-            from workpen_backends.hg.command_server import Server
-
-            # Outside every repository, so that one's settings do not affect another's commands.
-            self._server = Server(["hg", *_flags(_SETTINGS)], Path(os.sep), _ENVIRONMENT)
-        try:
-            return self._server.run(args, label, stall)
-        except BaseException:
-            self._server = None
-            raise
-
-    def close(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
-
-
 class Hg:
     """One checkout. If its `.hg` is gone, commands fail, and never use an outer repository."""
 
-    def __init__(self, runner: Runner, root: Path) -> None:
-        self.runner = runner
+    def __init__(self, root: Path, server: CommandServer | None = None) -> None:
+        self.server = server or CommandServer(["hg", *_flags(_SETTINGS)], _ENVIRONMENT)
         self.root = root
 
     def at(self, root: Path) -> "Hg":
-        return Hg(self.runner, root)
+        return Hg(root, self.server)
 
     def __call__(
         self,
@@ -79,7 +52,7 @@ class Hg:
     ) -> Result:
         label = f"hg {args[0]}"
         with traced(["hg", *args]):
-            result = self.runner.run(self._arguments(args, config), label, stall)
+            result = self.server.run(self._arguments(args, config), label, stall)
         if ok is not None and result.status not in ok:
             raise failure(label, result)
         return result

@@ -1,19 +1,16 @@
 """A workspace in the trash. Its commits stay in the store, because we never strip."""
 
 import filecmp
-import logging
 import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from workpen import Bulk, Workspace, ancestors, read_json, walk, write_atomically, write_json
+from workpen import Bulk, Workspace, ancestors, log, read_json, walk, write_atomically, write_json
 from workpen_backends.hg import hidden_files, history, layout, shares
 from workpen_backends.hg.repository import PUBLISHED, HgRepository, stored
 from workpen_backends.hg.runner import nodes
-
-log = logging.getLogger("workpen")
 
 _BUNDLE = "commits.hg"
 _SHED_FROM = ".hg/workpen-shed"
@@ -61,9 +58,7 @@ class Trash(HgRepository):
         hg = self.hg.at(workspace.path)
         tracked = hg("files", "--print0", ok=(0, 1)).fields
         occupied = {folder for path in tracked for folder in ancestors(path)}
-        folders = [
-            folder for folder in hidden_files.scan(hg).ignored_folders if folder not in occupied
-        ]
+        folders = sorted(set(hidden_files.scan(hg).ignored_folders) - occupied)
 
         # Only a public commit is sure to be there still when the files are wanted back.
         node = layout.read(workspace.path / _SHED_FROM) or hg.node("::. and public()")

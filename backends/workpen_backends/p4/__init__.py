@@ -1,15 +1,12 @@
 """Perforce: a client of its own for each workspace."""
 
-import logging
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
-from workpen import STALL, IsolationBackend
+from workpen import STALL, IsolationBackend, log
 from workpen_backends.p4 import settings
-
-log = logging.getLogger("workpen")
 
 
 class PerforceBackend(IsolationBackend):

@@ -2,17 +2,16 @@
 
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workpen import CommandFailed
+from workpen import CommandFailed, batches
 from workpen_backends.p4 import filetypes
 from workpen_backends.p4.filetypes import Content
 from workpen_backends.p4.runner import Connection, Row
 
-_BATCH = 1000
 _ESCAPES = {"%": "%25", "@": "%40", "#": "%23", "*": "%2A"}
 _PLAIN_ACTIONS = {"branch": "add", "import": "add", "integrate": "edit"}
 
@@ -155,11 +154,6 @@ class Client:
             if created := re.match(r"Change (\d+) created", note):
                 return created[1]
         raise CommandFailed(f"p4 change did not name the new change: {' '.join(said)}")
-
-
-def batches(items: Iterable[str]) -> Iterator[list[str]]:
-    listed = list(items)
-    return (listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH))
 
 
 def _nameable(path: str) -> str:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from workpen_backends.p4.client import Client, Open, batches
+from workpen import batches
+from workpen_backends.p4.client import Client, Open
 from workpen_backends.p4.errors import Rejected
 
 

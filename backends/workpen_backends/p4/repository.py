@@ -1,17 +1,14 @@
 """Which client is the user's, which is a workspace's, and the connections to their servers."""
 
-import logging
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Cancelled, ConfigError, WorkpenError, Workspace
+from workpen import Cancelled, ConfigError, WorkpenError, Workspace, log
 from workpen_backends.p4 import PerforceBackend, settings
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.runner import Connection
-
-log = logging.getLogger("workpen")
 
 
 class Stored(TypedDict):

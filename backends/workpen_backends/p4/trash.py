@@ -1,19 +1,16 @@
 """Taking a client off the server, and bringing it back. A shelf is never deleted."""
 
-import logging
 import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import CommandFailed, Workspace, is_folder, read_json, write_json
+from workpen import CommandFailed, Workspace, is_folder, log, read_json, write_json
 from workpen_backends.p4 import create, open_files, settings
 from workpen_backends.p4.client import Client, Open, Pending
 from workpen_backends.p4.errors import Rejected
 from workpen_backends.p4.repository import P4Repository, stored
-
-log = logging.getLogger("workpen")
 
 _IDLE = 86400
 """Seconds for which a client without a record must have lain unused before it goes."""

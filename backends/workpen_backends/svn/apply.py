@@ -9,7 +9,7 @@ import stat
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 
-from workpen import Conflict, children, is_folder
+from workpen import Conflict, ancestors, children, is_folder
 from workpen_backends.svn import moves, paths
 from workpen_backends.svn.changes import Change
 from workpen_backends.svn.runner import Svn, target
@@ -26,7 +26,7 @@ def apply(svn: Svn, tree: Tree, outcome: Mapping[str, Change], moved: Mapping[st
             _schedule(svn, tree, {path: step.new for path, step in steps.items()})
 
         if moved:
-            above = {folder for path in moved.values() for folder in paths.ancestors(path)}
+            above = {folder for path in moved.values() for folder in ancestors(path)}
             take(tree, {path: step for path, step in outcome.items() if path in above})
             for source, destination in moved.items():
                 # Undoing a move reverts its files, so none may have been edited meanwhile.
@@ -91,7 +91,7 @@ def _undo(svn: Svn, before: Tree, outcome: Mapping[str, Change]) -> None:
         if old and old == before.original(path)
         if old.kind != "folder" or not ours[path].keeps_kind
     }
-    edited_since = {folder for path in outcome.keys() - ours for folder in paths.ancestors(path)}
+    edited_since = {folder for path in outcome.keys() - ours for folder in ancestors(path)}
     svn.each("revert", "--recursive", paths=_outermost((added | unedited) - edited_since))
 
     # What is left had changes before: the properties of folders, and the files of earlier merges.

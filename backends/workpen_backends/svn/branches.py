@@ -1,6 +1,5 @@
 """The optional branch on the server. A revision property proves which commits are our own."""
 
-import logging
 from typing import NamedTuple
 
 from workpen import Branching, Refused, Status, Work, Workspace
@@ -9,8 +8,6 @@ from workpen_backends.svn.position import Position
 from workpen_backends.svn.remote import Bases
 from workpen_backends.svn.repository import stored
 from workpen_backends.svn.runner import parse
-
-log = logging.getLogger("workpen")
 
 _MARK = "workpen:workspace"
 

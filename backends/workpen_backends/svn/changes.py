@@ -4,7 +4,7 @@ import base64
 from collections.abc import Collection
 from typing import NamedTuple
 
-from workpen import in_parallel, is_repository
+from workpen import ancestors, in_parallel, is_repository
 from workpen_backends.svn import paths, status
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import Svn, parse
@@ -52,7 +52,7 @@ def collect(
         return node._replace(properties=original.properties) if node.kind == original.kind else node
 
     found = {path: Change(old(path), new(path)) for path in touched if not paths.within(path, skip)}
-    holding = {folder for path in found if found[path].new for folder in paths.ancestors(path)}
+    holding = {folder for path in found if found[path].new for folder in ancestors(path)}
     for folder in holding:
         if folder not in tree.versioned:
             before = old(folder)

@@ -1,6 +1,5 @@
 """Filling a workspace's folder: from a spare, from a local clone, or from the server."""
 
-import logging
 import os
 import re
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from workpen import (
     Unreachable,
     Workspace,
     delete_tree,
+    log,
     redact,
     write_json,
 )
@@ -22,8 +22,6 @@ from workpen_backends.svn.position import Position
 from workpen_backends.svn.remote import Bases
 from workpen_backends.svn.repository import START_FILE, stored
 from workpen_backends.svn.runner import Svn, target
-
-log = logging.getLogger("workpen")
 
 _ID_FILE = ".svn/workpen-id"
 

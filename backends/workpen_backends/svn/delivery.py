@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 
-from workpen import Delivery, Refused, Unsupported, Workspace, file_diff, is_repository
+from workpen import Delivery, Refused, Unsupported, Workspace, ancestors, file_diff, is_repository
 from workpen_backends.svn import paths
 from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.changes import Change, collect
@@ -62,7 +62,7 @@ def _edited(scan: Scan, skip: Collection[str]) -> list[str]:
 
 def _is_external(scan: Scan, path: str) -> bool:
     versioned = scan.tree.versioned
-    nearest = next(it for it in (path, *paths.ancestors(path)) if it in versioned)
+    nearest = next(it for it in (path, *ancestors(path)) if it in versioned)
     return versioned[nearest].external
 
 

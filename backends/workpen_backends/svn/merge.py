@@ -1,7 +1,6 @@
 """Merging into the main checkout: every outcome is worked out before anything is touched."""
 
 import hashlib
-import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import TypeVar
@@ -13,6 +12,7 @@ from workpen import (
     Work,
     Workspace,
     is_repository,
+    log,
     merge_text,
     read_json,
     redact,
@@ -25,8 +25,6 @@ from workpen_backends.svn.position import Position
 from workpen_backends.svn.repository import started_at, stored
 from workpen_backends.svn.tree import Node
 from workpen_backends.svn.work import Scan
-
-log = logging.getLogger("workpen")
 
 T = TypeVar("T")
 

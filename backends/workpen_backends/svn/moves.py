@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
+from workpen import ancestors
 from workpen_backends.svn import paths
 from workpen_backends.svn.changes import Change
 from workpen_backends.svn.runner import Svn, target
@@ -23,7 +24,7 @@ def repeatable(
         (leaving, staying), (present, arriving) = outcome[source], outcome[destination]
         if staying or present or not leaving or not arriving or leaving.kind != arriving.kind:
             continue
-        above = [outcome[folder] for folder in paths.ancestors(destination) if folder in outcome]
+        above = [outcome[folder] for folder in ancestors(destination) if folder in outcome]
         if (
             source in tree.base
             and destination not in tree.base
@@ -44,7 +45,7 @@ def remainder(moves: Mapping[str, str], outcome: Mapping[str, Change]) -> dict[s
     """What is left to do once the moves are made."""
     left = dict(outcome)
     for path, (old, _) in outcome.items():
-        if source := next((it for it in (path, *paths.ancestors(path)) if it in moves), None):
+        if source := next((it for it in (path, *ancestors(path)) if it in moves), None):
             moved = moves[source] + path[len(source) :]
             left[moved] = Change(old, outcome[moved].new if moved in outcome else None)
             del left[path]

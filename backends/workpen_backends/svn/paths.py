@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from urllib.parse import quote
 
-from workpen import ancestors as ancestors
+from workpen import ancestors
 
 
 def parent(path: str) -> str:

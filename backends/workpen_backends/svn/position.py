@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workpen import Cone
+from workpen import Cone, batches
 from workpen_backends.svn import database, paths
-from workpen_backends.svn.runner import Svn, batches
+from workpen_backends.svn.runner import Svn, target
 
 _TOP = """
     SELECT root, repos_path, revision FROM nodes JOIN repository ON repos_id = id
@@ -123,5 +123,5 @@ def set_pins(svn: Svn, pins: Sequence[Pin]) -> None:
             for name in names:
                 switch(svn, name, f"{url}@{revision}")
         else:
-            for batch in batches(names):
+            for batch in batches(map(target, names)):
                 svn.online("update", f"--revision={revision}", *batch)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import workpen
-from workpen import CommandFailed, Result, ServerErrors, WorkpenError, platform
+from workpen import CommandFailed, Result, ServerErrors, WorkpenError, batches, platform
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -34,8 +34,6 @@ _ERRORS = ServerErrors(
 )
 _ABSENT = re.compile(r"\b[EW](160006|160013|170000|195012)\b")
 
-_ARGUMENTS_PER_CALL = 500
-
 
 class Svn:
     """svn in `folder`, which relative targets start from."""
@@ -55,7 +53,7 @@ class Svn:
 
     def each(self, command: str, *args: str | Path, paths: Iterable[str]) -> None:
         """Change any number of paths. A call is left to finish, or it would leave a lock."""
-        for batch in batches(paths):
+        for batch in batches(map(target, paths)):
             self(command, *args, *batch, finish=True)
 
     def online(self, command: str, *args: str | Path, patient: bool = False) -> Result:
@@ -96,9 +94,3 @@ def parse(result: Result) -> "Element":
 def target(path: str) -> str:
     """Spell a path so that svn takes no part of it for an option, a URL or a peg revision."""
     return f"./{path}@" if path else "."
-
-
-def batches(paths: Iterable[str]) -> list[list[str]]:
-    targets = list(map(target, paths))
-    starts = range(0, len(targets), _ARGUMENTS_PER_CALL)
-    return [targets[start : start + _ARGUMENTS_PER_CALL] for start in starts]

@@ -1,7 +1,6 @@
 """A working copy in the trash. It is self-contained, apart from its locks on the server."""
 
 import hashlib
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from workpen import (
     Workspace,
     copy_file,
     is_folder,
+    log,
     read_json,
     write_json,
 )
@@ -21,8 +21,6 @@ from workpen_backends.svn.repository import SvnRepository
 from workpen_backends.svn.runner import Svn
 from workpen_backends.svn.tree import Tree
 from workpen_backends.svn.work import Scan
-
-log = logging.getLogger("workpen")
 
 _HELD_FILE = "locks.json"
 _LOCKS = "SELECT lock_token, root, repos_relpath FROM lock JOIN repository ON repos_id = id"

@@ -6,6 +6,7 @@ import stat
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from workpen import ancestors
 from workpen_backends.svn import database, paths
 from workpen_backends.svn.database import Properties
 from workpen_backends.svn.runner import IGNORES, Svn
@@ -119,7 +120,7 @@ class Tree:
         """An unversioned file has the properties that its mode implies."""
         file, row = self.root / path, self.versioned.get(path)
         try:
-            if any((self.root / folder).is_symlink() for folder in paths.ancestors(path)):
+            if any((self.root / folder).is_symlink() for folder in ancestors(path)):
                 return None
             mode = file.lstat().st_mode
         except (FileNotFoundError, NotADirectoryError):
@@ -145,7 +146,7 @@ class Tree:
     def ignores(self, path: str) -> bool:
         """Whether `svn add` would pass over this path, deep inside an unversioned folder."""
         patterns = IGNORES.split()
-        for folder in paths.ancestors(path):
+        for folder in ancestors(path):
             own = [row.properties] if (row := self.versioned.get(folder)) else []
             for properties in (*own, *self._inherited.get(folder, ())):
                 patterns += os.fsdecode(properties.get("svn:global-ignores", b"")).split()

@@ -1,15 +1,12 @@
 """The life of a workspace's own branch: planned, made, kept or deleted, and brought back."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ClassVar, Protocol, runtime_checkable
 
 from workpen.backend.base import Context, IsolationBackend
-from workpen.errors import CommandFailed, NameTaken, Unreachable
+from workpen.errors import CommandFailed, NameTaken, Unreachable, log
 from workpen.model import BranchState, Workspace
-
-log = logging.getLogger("workpen")
 
 
 @runtime_checkable

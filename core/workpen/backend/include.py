@@ -1,6 +1,5 @@
 """The include copier: brings ignored files that `.worktreeinclude` names into a workspace."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -8,12 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from workpen.backend.protocols import IncludeMatcher
-from workpen.errors import ConfigError
+from workpen.errors import ConfigError, log
 from workpen.model import Workspace, summary
 from workpen.system.cancel import checkpoint
 from workpen.system.files import copy_file, is_repository, read_user_text, walk
-
-log = logging.getLogger("workpen")
 
 INCLUDE_FILE = ".worktreeinclude"
 MAX_FILES = 1_000_000

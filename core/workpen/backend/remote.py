@@ -1,6 +1,5 @@
 """Talking to a server: one fetch for all who wait, and telling an outage from an error."""
 
-import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -8,11 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from workpen.errors import CommandFailed, TimedOut, Unreachable
+from workpen.errors import CommandFailed, TimedOut, Unreachable, log
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
-
-log = logging.getLogger("workpen")
 
 
 class ServerErrors(NamedTuple):

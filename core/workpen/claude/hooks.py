@@ -1,7 +1,6 @@
 """The answers to the client's hook events. Each handler returns what goes to stdout."""
 
 import json
-import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,11 +10,9 @@ from workpen.claude import entries, settings, shell, vcs
 from workpen.claude.client import Client
 from workpen.claude.events import Event, MalformedEvent
 from workpen.claude.session import Session, is_subagent_name, undo
-from workpen.errors import NotFound, UsageError, WorkpenError
+from workpen.errors import NotFound, UsageError, WorkpenError, log
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-
-log = logging.getLogger("workpen")
 
 Handler = Callable[[Session, Event], str | None]
 

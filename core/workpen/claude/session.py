@@ -1,10 +1,10 @@
 """Workspaces as one client uses them. Both the hooks and the plugin call this."""
 
-import logging
 import os
 import re
 import shlex
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,17 @@ from workpen.claude import settings
 from workpen.claude.client import Client
 from workpen.claude.ledger import Ledger
 from workpen.config.settings import Settings
-from workpen.errors import ConfigError, NameTaken, NotFound, Refused, WorkpenError, os_errors
+from workpen.errors import (
+    ConfigError,
+    NameTaken,
+    NotFound,
+    Refused,
+    WorkpenError,
+    log,
+    warning_on_failure,
+)
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-
-log = logging.getLogger("workpen")
 
 _SUBAGENT = re.compile(r"agent-a[0-9a-f]{16}")
 _REQUEST = re.compile(r"pr-([1-9][0-9]{0,11})")
@@ -107,13 +113,8 @@ class Session:
         if not self.ledger:
             return
         for held, path in self.ledger.holds().items():
-            try:
-                with os_errors():
-                    self._leave(held, path)
-            except NotFound:
-                pass
-            except WorkpenError as error:
-                log.warning("%s is kept: %s", path, error)
+            with warning_on_failure(f"{path} is kept"), suppress(NotFound):
+                self._leave(held, path)
         self.ledger.close()
 
     def _leave(self, held: str, path: Path) -> None:

@@ -1,19 +1,16 @@
 """The client's settings files: where they are, and which of them wins."""
 
 import json
-import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 from workpen.claude.client import Client
-from workpen.errors import ConfigError
+from workpen.errors import ConfigError, log
 from workpen.manager import Workspaces
 from workpen.system.files import children, read_user_text
 from workpen.system.platform import CLAUDE_MANAGED_SETTINGS
-
-log = logging.getLogger("workpen")
 
 Document = dict[str, Any]
 

@@ -1,6 +1,5 @@
 """The `workpen` command."""
 
-import logging
 import signal
 import sys
 from contextlib import suppress
@@ -10,7 +9,7 @@ import click
 from workpen.cli import claude, delivery, lifecycle, running, setup  # noqa: F401  (they add the commands)
 from workpen.cli.group import cli, verbose_option
 from workpen.cli.output import NoticeHandler, say
-from workpen.errors import WorkpenError, os_errors
+from workpen.errors import WorkpenError, log, os_errors
 
 for command in cli.commands.values():
     verbose_option(command)
@@ -18,7 +17,7 @@ for command in cli.commands.values():
 
 def execute() -> int:
     """Run the command in `sys.argv`, and return its exit status."""
-    logging.getLogger("workpen").addHandler(NoticeHandler())
+    log.addHandler(NoticeHandler())
     # As Ctrl-C does, these unwind the stack, and so undo the step that is under way.
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)

@@ -1,19 +1,19 @@
 """The top-level command, and the options that its subcommands share."""
 
-import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from workpen.cli.output import progress_display
-from workpen.errors import WorkpenError
+from workpen.errors import WorkpenError, log
 from workpen.manager import Workspaces
 
 
 def _be_verbose(_context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
     if wanted:
-        logging.getLogger("workpen").setLevel(logging.DEBUG)
+        log.setLevel("DEBUG")
 
 
 verbose_option = click.option(
@@ -55,17 +55,15 @@ def open_workspaces(*, progress: bool = False, **settings: Any) -> Workspaces:
 
 
 def live_names(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-    try:
+    with suppress(WorkpenError):
         return [w.name for w in Workspaces(folder(context)) if w.name.startswith(start)]
-    except WorkpenError:
-        return []
+    return []
 
 
 def trashed_names(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-    try:
+    with suppress(WorkpenError):
         return [w.name for w in Workspaces(folder(context)).trash() if w.name.startswith(start)]
-    except WorkpenError:
-        return []
+    return []
 
 
 name_argument = click.argument("name", shell_complete=live_names)

@@ -68,7 +68,7 @@ def _deliver(project: Project, record: Record, backend: IsolationBackend, send: 
     before.add({it.subject for it in status.work if it.kind in FILE_KINDS})
     summary, sent = send(work.excluded_files(workspace) | reports)
     written_meanwhile = {path for path in before if not before.unchanged(path)}
-    work.note_delivered(workspace, (w for w in sent if w.subject not in written_meanwhile))
+    work.note_delivered(workspace, [it for it in sent if it.subject not in written_meanwhile])
     record.save()
     return summary
 

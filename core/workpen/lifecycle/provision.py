@@ -1,7 +1,6 @@
 """Filling a new workspace: checkout, branch, links, included files and `setup`; and `teardown`."""
 
 import errno
-import logging
 import os
 import time
 
@@ -9,7 +8,7 @@ from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
 from workpen.backend.protocols import IncludeMatcher
-from workpen.errors import CommandFailed, ConfigError, WorkpenError
+from workpen.errors import CommandFailed, ConfigError, WorkpenError, log
 from workpen.model import FILE_KINDS, Progress, Workspace
 from workpen.safety import work
 from workpen.safety.in_use import SERVICE
@@ -20,8 +19,6 @@ from workpen.store.records import Record
 from workpen.system.cancel import checkpoint
 from workpen.system.files import delete_tree, is_folder, through_link
 from workpen.system.process import run_script
-
-log = logging.getLogger("workpen")
 
 
 def build(project: Project, backend: IsolationBackend, record: Record) -> None:

@@ -1,11 +1,10 @@
 """Finishing or undoing whatever a crash interrupted."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from workpen.backend import names
-from workpen.errors import DamagedRecord, WorkpenError
+from workpen.errors import DamagedRecord, warning_on_failure
 from workpen.lifecycle import relocation, states
 from workpen.model import Workspace
 from workpen.store.project import Project
@@ -13,18 +12,15 @@ from workpen.store.records import Record
 from workpen.system.files import children
 from workpen.system.locks import Busy
 
-log = logging.getLogger("workpen")
-
 
 def recover(project: Project) -> None:
     """Run before every operation. With nothing to do, it costs two small reads."""
     relocation.follow_move(project)
-    for marker in children(project.store.busy):
-        try:
-            with suppress(Busy), project.store.claim(marker.name, wait=False):
-                settle(project, marker.name)
-        except (WorkpenError, OSError) as error:
-            log.warning("an interrupted step on %s will be retried: %s", marker.name, error)
+    store = project.store
+    for marker in children(store.busy):
+        failure = f"an interrupted step on {marker.name} will be retried"
+        with warning_on_failure(failure), suppress(Busy), store.claim(marker.name, wait=False):
+            settle(project, marker.name)
 
 
 @contextmanager

@@ -1,17 +1,14 @@
 """Following a repository that was moved, and keeping a copy away from the original's workspaces."""
 
-import logging
 import os
 from pathlib import Path
 
-from workpen.errors import WorkpenError
+from workpen.errors import warning_on_failure
 from workpen.store import backlinks
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
-
-log = logging.getLogger("workpen")
 
 
 def follow_move(project: Project) -> None:
@@ -54,9 +51,7 @@ def _relocate(project: Project, record: Record) -> None:
     record.set_variables()
     if record.state == "ready" and path.is_dir():
         backlinks.write(workspace, replace=True)
-        try:
-            with project.backend(record) as backend:
-                backend.relink(workspace)
-        except WorkpenError as error:
-            log.warning("%s could not follow the repository's move: %s", workspace.name, error)
+        failure = f"{workspace.name} could not follow the repository's move"
+        with warning_on_failure(failure), project.backend(record) as backend:
+            backend.relink(workspace)
     record.save()

@@ -1,17 +1,13 @@
 """Bringing a workspace back from the trash."""
 
-import logging
-
 from workpen.backend import names
-from workpen.errors import NameTaken, NotFound
+from workpen.errors import NameTaken, NotFound, log
 from workpen.lifecycle import recovery, states
 from workpen.model import Workspace
 from workpen.store import slots
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by
-
-log = logging.getLogger("workpen")
 
 
 def restore(project: Project, which: Workspace | str) -> Workspace:

@@ -1,12 +1,12 @@
 """Making a trashed workspace smaller, by deleting only what can be had again."""
 
-import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Sheddable
+from workpen.errors import log
 from workpen.model import Workspace, summary
 from workpen.safety.work import edited_includes
 from workpen.store.records import Record
@@ -21,8 +21,6 @@ from workpen.system.files import (
     write_json,
 )
 
-log = logging.getLogger("workpen")
-
 LARGE_FOLDER = 50 * 10**6
 MANIFEST = "shed.json"
 
@@ -32,16 +30,10 @@ def choose(backend: IsolationBackend, record: Record) -> tuple[dict[str, int], l
     if not isinstance(backend, Sheddable) or not is_folder(record.tree) or mounts_in(record.tree):
         return {}, []
     bulk = backend.bulk(replace(record.workspace, path=record.tree))
-    linked = {
-        folder
-        for folder in set(map(os.path.dirname, bulk.files))
-        if through_link(record.tree, f"{folder}/file".lstrip("/"))
-    }
-    modes = {
-        path: os.lstat(f"{record.tree}/{path}").st_mode
-        for path in bulk.files
-        if os.path.dirname(path) not in linked
-    }
+    samples = {os.path.dirname(path): path for path in bulk.files}
+    linked = {folder for folder, path in samples.items() if through_link(record.tree, path)}
+    files = (path for path in bulk.files if os.path.dirname(path) not in linked)
+    modes = {path: os.lstat(f"{record.tree}/{path}").st_mode for path in files}
     folders = [folder.rstrip("/") for folder in bulk.folders]
     return modes, [folder for folder in folders if tree_size(record.tree / folder) > LARGE_FOLDER]
 

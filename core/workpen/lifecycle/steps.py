@@ -1,13 +1,12 @@
 """The actions that take a workspace to the trash and back. Each can be repeated after a crash."""
 
-import logging
 import os
 import time
 
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Restorable
-from workpen.errors import CommandFailed, WorkpenError
+from workpen.errors import CommandFailed, WorkpenError, log, warning_on_failure
 from workpen.lifecycle import provision, shedding
 from workpen.model import Workspace
 from workpen.store import folder_mark, slots
@@ -15,8 +14,6 @@ from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
 from workpen.system.files import children, copy_over, delete_tree, is_folder
-
-log = logging.getLogger("workpen")
 
 
 def save(project: Project, backend: IsolationBackend, record: Record) -> None:
@@ -136,7 +133,7 @@ def delete(project: Project, backend: IsolationBackend, record: Record) -> None:
     workspace.branch_state.keep = workspace.branch_state.reused
     if record.folder_mark == folder_mark.FOREIGN:
         workspace = without_folder(workspace)
-    try:
+    with warning_on_failure(f"the clean-up of {workspace.name} will be retried"):
         if (record.home / RECORD_FILE).exists():
             provision.tear_down(record, backend, record.teardown, force=True)
             try:
@@ -150,8 +147,6 @@ def delete(project: Project, backend: IsolationBackend, record: Record) -> None:
         if record.home.exists():
             project.store.throw_away(record)
             project.store.empty_garbage(wait=False)
-    except (WorkpenError, OSError) as error:
-        log.warning("the clean-up of %s will be retried: %s", workspace.name, error)
 
 
 def abandon(project: Project, backend: IsolationBackend, record: Record) -> State:

@@ -1,6 +1,5 @@
 """The trash: listing, expiry and the size cap."""
 
-import logging
 import os
 import time
 from collections.abc import Iterator
@@ -8,16 +7,13 @@ from contextlib import contextmanager, suppress
 
 from workpen.backend import names
 from workpen.backend.protocols import Restorable
-from workpen.errors import WorkpenError
+from workpen.errors import WorkpenError, log
 from workpen.lifecycle import shedding
 from workpen.model import Trashed
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.files import tree_size
-
-log = logging.getLogger("workpen")
-
-_BATCH = 500
+from workpen.system.process import batches
 
 
 def entries(project: Project) -> list[Trashed]:
@@ -80,13 +76,13 @@ def _shed(project: Project, record: Record) -> None:
     with project.backend(record) as backend:
         modes, folders = shedding.choose(backend, record)
     paths = [*modes, *(path for folder in folders for path in shedding.bulk_in(record, folder))]
-    for start in range(0, len(paths), _BATCH):
+    for number, batch in enumerate(batches(paths)):
         with _claimed(project, record) as current:
             if not current:
                 return
-            if start == 0:
+            if number == 0:
                 shedding.write_manifest(record, modes, folders)
-            for path in paths[start : start + _BATCH]:
+            for path in batch:
                 with suppress(PermissionError):
                     os.unlink(f"{record.tree}/{path}")
         time.sleep(0.002)  # lets a waiting restore in
@@ -108,7 +104,7 @@ def _claimed(project: Project, record: Record) -> Iterator[Record | None]:
 
 @contextmanager
 def _reporting(record: Record) -> Iterator[None]:
-    """Trouble with one entry leaves it as it is, and does not stop the others."""
+    """A failure leaves this entry as it is. One that was restored meanwhile is no failure."""
     try:
         yield
     except (WorkpenError, OSError) as error:

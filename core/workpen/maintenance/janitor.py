@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from workpen.errors import WorkpenError
+from workpen.errors import WorkpenError, log
 from workpen.lifecycle import recovery
 from workpen.maintenance import sweep
 from workpen.spares import pool
@@ -19,8 +19,6 @@ from workpen.store.project import Project
 from workpen.system import locks, platform
 from workpen.system.files import children
 from workpen.system.process import environment
-
-log = logging.getLogger("workpen")
 
 SWEEP_EVERY = 3600
 LOG_LIMIT = 1_000_000

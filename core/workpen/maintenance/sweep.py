@@ -1,10 +1,9 @@
 """Clearing away what nobody needs any more."""
 
-import logging
 import time
 from contextlib import suppress
 
-from workpen.errors import BackendUnavailable, Cancelled, WorkpenError
+from workpen.errors import BackendUnavailable, log, warning_on_failure
 from workpen.lifecycle import recovery, remove, trash
 from workpen.model import Workspace
 from workpen.safety import in_use, policy, work
@@ -13,8 +12,6 @@ from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.files import children
 from workpen.system.locks import Busy
-
-log = logging.getLogger("workpen")
 
 
 def sweep(
@@ -25,15 +22,11 @@ def sweep(
     for listed in project.store.ready():
         if not (merged or listed.owner or _is_due(listed, older_than)):
             continue
-        try:
-            with suppress(Busy), project.store.claim(listed.home.name, wait=False):
-                record = recovery.settle(project, listed.home.name)
-                if record and _sweep_one(project, record, older_than, merged, dry_run):
-                    swept.append(record.workspace)
-        except Cancelled:
-            raise
-        except (WorkpenError, OSError) as error:
-            log.warning("%s is kept: %s", listed.workspace.name, error)
+        claim = project.store.claim(listed.home.name, wait=False)
+        with warning_on_failure(f"{listed.workspace.name} is kept"), suppress(Busy), claim:
+            record = recovery.settle(project, listed.home.name)
+            if record and _sweep_one(project, record, older_than, merged, dry_run):
+                swept.append(record.workspace)
     return swept
 
 
@@ -60,8 +53,8 @@ def _sweep_one(
 
 
 def _is_due(record: Record, older_than: float) -> bool:
-    idle = time.time() - record.used
-    return policy.due(ephemeral=record.workspace.ephemeral, idle=idle, older_than=older_than)
+    """Only an ephemeral workspace is ever swept for its age."""
+    return record.workspace.ephemeral and time.time() - record.used >= older_than
 
 
 def free_disk(project: Project) -> None:
@@ -84,7 +77,5 @@ def tidy_server(project: Project) -> None:
             records = [*store.records(store.live), *store.records(store.trash)]
             # If a record is damaged or being moved, its client would look abandoned.
             if len(records) == len(children(store.live)) + len(children(store.trash)):
-                try:
+                with warning_on_failure("the server was not tidied"):
                     backend.tidy({record.workspace.id for record in records})
-                except WorkpenError as error:
-                    log.warning("the server was not tidied: %s", error)

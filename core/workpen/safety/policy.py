@@ -18,10 +18,5 @@ def refusal(name: str, status: Status) -> Refused | None:
     return None
 
 
-def due(*, ephemeral: bool, idle: float, older_than: float) -> bool:
-    """Whether a sweep may take a workspace for its age. Named ones never grow too old."""
-    return ephemeral and idle >= older_than
-
-
 def sweepable(status: Status, *, due: bool, merged: bool) -> bool:
     return (due or (merged and status.landed)) and not status.holds_work and not status.in_use

@@ -1,7 +1,7 @@
 """What a workspace holds: the backend's findings, less the files that we put there ourselves."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
@@ -26,9 +26,10 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
             return replace(backend.inspect(without_folder(workspace)), missing=True)
         seen = backend.inspect(workspace)
         found = [*seen.work, *edited_includes(workspace)]
-        given, delivered = _snapshot(workspace, "given"), _Deliveries(workspace)
-        found = [work for work in found if not _untouched(given, work)]
-        work = [work for work in found if not delivered.covers(work)]
+        given = _snapshot(workspace, "given")
+        found = [it for it in found if not _untouched(given, it)]
+        delivered = _delivered(workspace, found)
+        work = [it for it in found if not delivered[it.kind].unchanged(it.subject, it.detail)]
         return Status(work, landed=seen.landed or len(work) < len(found))
     except Cancelled:
         raise
@@ -49,8 +50,13 @@ def note_provisioned(workspace: Workspace, paths: Iterable[str]) -> None:
     given.save()
 
 
-def note_delivered(workspace: Workspace, works: Iterable[Work]) -> None:
-    _Deliveries(workspace).add(works)
+def note_delivered(workspace: Workspace, works: Sequence[Work]) -> None:
+    """A merge or a publish has put these somewhere safe: they are not work until they change."""
+    delivered = _delivered(workspace, works)
+    for work in works:
+        delivered[work.kind].add([work.subject], note=work.detail)
+    for snapshot in delivered.values():
+        snapshot.save()
 
 
 def excluded_files(workspace: Workspace) -> set[str]:
@@ -74,27 +80,9 @@ def _untouched(given: Snapshot, work: Work) -> bool:
     return work.kind in FILE_KINDS - {"staged"} and given.unchanged(work.subject)
 
 
+def _delivered(workspace: Workspace, works: Iterable[Work]) -> dict[str, Snapshot]:
+    return {kind: _snapshot(workspace, f"delivered-{kind}") for kind in {it.kind for it in works}}
+
+
 def _snapshot(workspace: Workspace, name: str) -> Snapshot:
     return Snapshot(workspace.path, workspace.home / f"{name}.json")
-
-
-class _Deliveries:
-    """Work that a merge or a publish has put somewhere safe, in the state that it then had."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._snapshots: dict[str, Snapshot] = {}
-
-    def _of(self, kind: str) -> Snapshot:
-        if kind not in self._snapshots:
-            self._snapshots[kind] = _snapshot(self._workspace, f"delivered-{kind}")
-        return self._snapshots[kind]
-
-    def covers(self, work: Work) -> bool:
-        return self._of(work.kind).unchanged(work.subject, work.detail)
-
-    def add(self, works: Iterable[Work]) -> None:
-        for work in works:
-            self._of(work.kind).add([work.subject], note=work.detail)
-        for snapshot in self._snapshots.values():
-            snapshot.save()

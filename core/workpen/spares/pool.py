@@ -1,6 +1,5 @@
 """The pool of spares: how many to keep, making them, handing them out and expiring them."""
 
-import logging
 import os
 import shutil
 import time
@@ -12,7 +11,7 @@ from typing import Any
 from workpen.backend import names
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Spareable, StaleSpare
-from workpen.errors import Unsupported, WorkpenError
+from workpen.errors import Unsupported, WorkpenError, log
 from workpen.model import Progress, Workspace
 from workpen.spares import tamper_check
 from workpen.store.project import Project
@@ -20,8 +19,6 @@ from workpen.store.records import Record
 from workpen.system.cancel import in_parallel
 from workpen.system.files import children, nearest_existing, read_json, write_json
 from workpen.system.locks import Busy, lock
-
-log = logging.getLogger("workpen")
 
 SLOW = 0.5
 """A checkout that takes this many seconds is worth keeping a spare for."""
@@ -90,7 +87,8 @@ def refill(project: Project) -> None:
         demand = _demand(project)
         with _spareable(project) as backend:
             enough = len(_fitting(project, backend, demand["sparse"])) >= wanted(project)
-            if enough or not _has_room(project, demand.get("size", 0)):
+            free = shutil.disk_usage(nearest_existing(project.root)).free
+            if enough or free <= RESERVE + 2 * demand.get("size", 0):
                 return
             size = _prepare(project, backend, demand["base"], demand["requested"], demand["sparse"])
         write_json(project.store.folder / "demand.json", _demand(project) | {"size": size})
@@ -169,11 +167,7 @@ def expire(project: Project) -> None:
 def _worth_keeping(project: Project, home: Path) -> bool:
     with suppress(WorkpenError):
         spare = Record.load(home)
-        if (
-            spare
-            and (spare.home / tamper_check.SUMS_FILE).exists()
-            and project.settings["spares"] != 0
-        ):
+        if spare and _is_finished(spare) and project.settings["spares"] != 0:
             with project.backend(spare) as backend:
                 return (
                     isinstance(backend, Spareable)
@@ -185,15 +179,17 @@ def _worth_keeping(project: Project, home: Path) -> bool:
 
 def _fitting(project: Project, backend: Spareable, sparse: Sequence[str]) -> list[Record]:
     """Finished spares made under the current settings, newest first."""
-    found = [
-        spare
-        for spare in project.store.records(project.store.spares, quiet=True)
-        if (spare.home / tamper_check.SUMS_FILE).exists()
-        and spare.workspace.backend == project.backend_name
-        and spare.outside_tree == project.store.outside_tree(project.root, spare.workspace.id)
-    ]
-    key = found and _key(project, backend, sparse)
-    return sorted((s for s in found if s.spare_key == key), key=lambda s: -s.workspace.created)
+    finished = filter(_is_finished, project.store.records(project.store.spares, quiet=True))
+    found = [spare for spare in finished if spare.workspace.backend == project.backend_name]
+    if found:
+        key = _key(project, backend, sparse)
+        place = os.path.dirname(project.store.outside_tree(project.root, "any"))
+        found = [s for s in found if (s.spare_key, os.path.dirname(s.outside_tree)) == (key, place)]
+    return sorted(found, key=lambda spare: -spare.workspace.created)
+
+
+def _is_finished(spare: Record) -> bool:
+    return (spare.home / tamper_check.SUMS_FILE).exists()
 
 
 def _key(project: Project, backend: Spareable, sparse: Sequence[str]) -> str:
@@ -207,7 +203,3 @@ def _key(project: Project, backend: Spareable, sparse: Sequence[str]) -> str:
 
 def _demand(project: Project) -> dict[str, Any]:
     return dict(read_json(project.store.folder / "demand.json", {}))
-
-
-def _has_room(project: Project, size: int) -> bool:
-    return shutil.disk_usage(nearest_existing(project.root)).free > RESERVE + 2 * size

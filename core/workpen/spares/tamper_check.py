@@ -42,11 +42,8 @@ def intact(record: Record, part: Literal["folders", "files"]) -> bool:
     try:
         sums = read_json(record.home / SUMS_FILE, {})
         private = sum_of_change_times(record.home, sums["private_paths"])
-        tree = sum_of_change_times(record.tree, _listed(record, part))
+        paths = filter(None, (record.home / f"seal.{part}").read_bytes().split(b"\0"))
+        tree = sum_of_change_times(record.tree, paths)
         return [private, tree] == [sums["private"], sums[part]]
     except (OSError, KeyError):
         return False
-
-
-def _listed(record: Record, name: str) -> list[bytes]:
-    return list(filter(None, (record.home / f"seal.{name}").read_bytes().split(b"\0")))

@@ -1,18 +1,15 @@
 """Which repository is this, which backend serves it, and where is its state kept?"""
 
 import hashlib
-import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE, Settings
-from workpen.errors import BackendUnavailable, UsageError
+from workpen.errors import BackendUnavailable, UsageError, log
 from workpen.store import backlinks
-
-log = logging.getLogger("workpen")
 
 
 class Found(NamedTuple):
@@ -42,7 +39,7 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     chosen = settings["backend"]
     is_detected = chosen and plugins.load(chosen).overrides("find_root")
     if is_detected and not (found and found.backend == chosen):
-        found = _nearest([chosen], start, _find) or _nearest([chosen], start, _ask)
+        found = _nearest([chosen], start) or _nearest([chosen], start, "ask_root")
         if not found:
             if (kind := plugins.load(chosen)).overrides("ask_root"):
                 kind.require()  # without its library it could not even ask
@@ -51,7 +48,7 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
                 f" ({settings.lookup('backend')[1]})"
             )
     elif not chosen and not found:
-        found = _nearest(plugins.installed(), start, _ask)
+        found = _nearest(plugins.installed(), start, "ask_root")
         if not found:
             raise UsageError(f"{start} is in no repository; go into one, or pass -C DIR")
     if found and found.root != source:
@@ -65,13 +62,13 @@ def _innermost(start: Path) -> Found | None:
     names = plugins.installed()
     for folder in (start, *start.parents):
         marked = [name for name in names if os.path.lexists(folder / f".{name}")]
-        if found := _nearest(marked, start, _find):
+        if found := _nearest(marked, start):
             rivals = plugins.third_party() if folder == start else names
-            other = _nearest(_loadable(set(rivals) - set(marked)), start, _find)
+            other = _nearest(_loadable(set(rivals) - set(marked)), start)
             is_inner = other and other.root != folder and other.root.is_relative_to(folder)
             is_preferred = other and other.root == found.root and _rank(other) > _rank(found)
             return other if is_inner or is_preferred else found
-    return _nearest(_loadable(names), start, _find)
+    return _nearest(_loadable(names), start)
 
 
 def _loadable(names: Iterable[str]) -> list[str]:
@@ -86,23 +83,14 @@ def _loadable(names: Iterable[str]) -> list[str]:
     return usable
 
 
-def _nearest(
-    names: Iterable[str], start: Path, ask: Callable[[str, Path], Path | None]
-) -> Found | None:
-    answers = [Found(name, root.resolve()) for name in names if (root := ask(name, start))]
+def _nearest(names: Iterable[str], start: Path, method: str = "find_root") -> Found | None:
+    roots = {name: getattr(plugins.load(name), method)(start) for name in names}
+    answers = [Found(name, root.resolve()) for name, root in roots.items() if root]
     return max(answers, key=_rank, default=None)
 
 
 def _rank(found: Found) -> tuple[int, int]:
     return len(found.root.parts), plugins.load(found.backend).priority
-
-
-def _find(name: str, start: Path) -> Path | None:
-    return plugins.load(name).find_root(start)
-
-
-def _ask(name: str, start: Path) -> Path | None:
-    return plugins.load(name).ask_root(start)
 
 
 def _state_folder(source: Path, found: Found | None) -> Path:

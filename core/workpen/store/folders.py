@@ -7,14 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workpen.backend import names
-from workpen.errors import DamagedRecord, NotFound, WorkpenError
+from workpen.errors import DamagedRecord, NotFound, log, warning_on_failure
 from workpen.model import Workspace
 from workpen.store import backlinks, schema
 from workpen.store.records import Record
 from workpen.system.files import can_rename, children, delete_tree, nearest_existing
 from workpen.system.locks import Busy, lock
-
-log = logging.getLogger("workpen")
 
 
 class Store:
@@ -90,10 +88,8 @@ class Store:
     def empty_garbage(self, *, wait: bool = True) -> None:
         with suppress(Busy), lock(self.folder / "garbage.lock", wait=wait):
             for home in children(self.garbage):
-                try:
+                with warning_on_failure("some files are not deleted yet"):
                     record = Record.load(home)
                     if record and record.outside_tree and record.store == str(self.folder):
                         delete_tree(record.tree)
                     delete_tree(home)
-                except (WorkpenError, OSError) as error:
-                    log.warning("%s", error)

@@ -1,6 +1,5 @@
 """Locks that hold across threads and processes, and that a crash releases."""
 
-import logging
 import os
 import time
 from collections.abc import Iterator
@@ -8,11 +7,9 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from workpen.errors import WorkpenError
+from workpen.errors import WorkpenError, log
 from workpen.system import platform
 from workpen.system.cancel import checkpoint
-
-log = logging.getLogger("workpen")
 
 TIMEOUT = 3600.0
 ORPHAN_TIMEOUT = 10.0

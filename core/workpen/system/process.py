@@ -13,12 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from workpen.errors import BackendUnavailable, CommandFailed, TimedOut
+from workpen.errors import BackendUnavailable, CommandFailed, TimedOut, log
 from workpen.model import Workspace
 from workpen.system import locks, platform
 from workpen.system.cancel import checkpoint
-
-log = logging.getLogger("workpen")
 
 DEADLINE = 3600.0
 STALL = 10.0
@@ -91,6 +89,12 @@ def environment(changes: Mapping[str, str | None] | None = None) -> dict[str, st
     scrubbed = dict.fromkeys([INTERNAL, *filter(_REDIRECTING.fullmatch, os.environ)])
     merged = {**os.environ, **scrubbed, **(changes or {})}
     return {name: value for name, value in merged.items() if value is not None}
+
+
+def batches(items: Iterable[str], size: int = 500) -> list[list[str]]:
+    """Split arguments into lists that are short enough for one command."""
+    listed = list(items)
+    return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
