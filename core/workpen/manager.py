@@ -165,7 +165,7 @@ class Workspaces:
     def status(self, workspace: Workspace | str) -> Status:
         """What the workspace holds, and who uses it, read now."""
         with self._operation(only_reads=True) as project:
-            return self._status(project.store.find(workspace), in_use.ProcessTable())
+            return self._status(project.store.find(workspace))
 
     def survey(self) -> dict[Workspace, Status]:
         """The status of every workspace, read in parallel."""
@@ -173,7 +173,7 @@ class Workspaces:
         statuses = in_parallel(lambda record: self._status(record, table), records)
         return {record.workspace: status for record, status in zip(records, statuses, strict=True)}
 
-    def _status(self, record: Record, table: in_use.ProcessTable) -> Status:
+    def _status(self, record: Record, table: in_use.ProcessTable | None = None) -> Status:
         with self._project.backend(record, checked=False) as backend:
             return work.status(record, backend, table)
 
@@ -204,7 +204,7 @@ class Workspaces:
             return trash.entries(project)
 
     def empty_trash(self) -> None:
-        """Delete all that is in the trash, for good."""
+        """Delete all that is in the trash, permanently."""
         with self._operation() as project:
             trash.expire(project, keep=float("-inf"))
             project.store.empty_garbage()

@@ -175,7 +175,9 @@ def test_a_signal_undoes_a_create_at_once(repo, tmp_path, number):
     assert (repo.leftovers(), (repo.path / ".claude").exists()) == ([], False)
 
 
-def test_a_create_imports_nothing_heavy(repo):
+def test_a_create_imports_nothing_heavy(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    cli(repo.path, "list")  # fills the cache of entry points
     done = subprocess.run(
         [sys.executable, "-v", WORKPEN, "create"], cwd=repo.path, capture_output=True, text=True
     )
@@ -192,6 +194,7 @@ def test_a_create_imports_nothing_heavy(repo):
         "rich",
         "filelock",
         "sqlite3",
+        "stevedore",
         "svn",
         "xml",
         "pytest",

@@ -1,5 +1,6 @@
 """Settings, detection and trust."""
 
+import json
 import os
 import shutil
 
@@ -115,6 +116,18 @@ def test_priority_decides_between_backends_that_claim_one_folder(
     write(tmp_path / "site", files)
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert f'"backend": "{winner}"' in cli(repo.path / folder, "doctor", "--json", env=env).stdout
+
+
+def test_a_plugin_is_seen_as_soon_as_it_is_installed(repo, tmp_path):
+    (tmp_path / "site").mkdir()
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    assert "late" not in json.loads(cli(repo.path, "doctor", "--json", env=env).stdout)["backends"]
+    files = {
+        "METADATA": "Metadata-Version: 2.1\nName: late\nVersion: 1\n",
+        "entry_points.txt": "[workpen.backends]\nlate = workpen:IsolationBackend\n",
+    }
+    write(tmp_path / "site/late-1.dist-info", files)
+    assert "late" in json.loads(cli(repo.path, "doctor", "--json", env=env).stdout)["backends"]
 
 
 def test_a_workspace_goes_by_the_backend_that_made_it(repo, tmp_path):

@@ -65,9 +65,8 @@ class History:
         """The commits that would go with the workspace and its branch."""
         if not self._only_here(tips):
             return []
-        risky = [
-            tip for tip in set(tips) if self._only_here([tip]) and not self._has_content_landed(tip)
-        ]
+        alone = (tip for tip in set(tips) if self._only_here([tip]))
+        risky = [tip for tip in alone if not self._has_content_landed(tip)]
         return [Work("commit", line) for line in self._only_here(risky)]
 
     def has_landed(self, tips: Collection[str]) -> bool:

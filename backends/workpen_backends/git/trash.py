@@ -67,9 +67,7 @@ class Trash(GitRepository):
             return Bulk([], [])
         git = self.unregistered(workspace.path, index)
         entries = (entry.partition("\t") for entry in git("ls-files", "--stage", "-z").fields)
-        blobs = {
-            path: facts.split()[1] for facts, _, path in entries if re.match("100.* 0$", facts)
-        }
+        blobs = {path: it.split()[1] for it, _, path in entries if re.match("100.* 0$", it)}
         ignored = (path for code, path in status.changes(git) if code == "!!")
         return Bulk(status.identical(git, blobs), [path for path in ignored if path.endswith("/")])
 

@@ -35,7 +35,7 @@ class Inspect(GitRepository):
             git = self.inside(workspace)
             parts += [partial(_as_status, check, git) for check in _FILE_CHECKS]
         found = in_parallel(lambda part: part(), parts)
-        work = [item for status in found for item in status.work]
+        work = [item for part in found for item in part.work]
         work += operations(entry)
         for module in submodules.absorbed(entry):
             where = module.relative_to(entry / "modules").as_posix()
@@ -95,7 +95,7 @@ def _visible(git: Git) -> Iterator[Work]:
                 yield Work("changed", path)
 
 
-def _flagged(git: Git) -> Iterator[Work]:
+def _hidden(git: Git) -> Iterator[Work]:
     return (Work("changed", path) for path in status.hidden_edits(git))
 
 
@@ -108,7 +108,7 @@ def _inner_repositories(git: Git) -> Iterator[Work]:
             yield from (Work("untracked", f"{path}/{f.name}") for f in children(git.folder / path))
 
 
-_FILE_CHECKS = (_visible, _flagged, _inner_repositories)
+_FILE_CHECKS = (_visible, _hidden, _inner_repositories)
 
 
 def _nested(parent: Path, path: str) -> Iterator[Work]:
@@ -134,9 +134,7 @@ def _nested_history(git: Git, where: str) -> Iterator[Work]:
     reflog, holders = Reflog(git), ["--remotes"]
     if (git.git_dir / "commondir").exists():  # a worktree: its refs are another repository's
         tips, holders = reflog.tips, ["--branches", "--tags", "--remotes"]
-    elif (
-        reflog.is_untouched_clone
-    ):  # a clone's release tag or pinned commit may be on no remote branch
+    elif reflog.is_untouched_clone:  # its tag or pinned commit may be on no remote branch
         tips = list(filter(None, git.commits("refs/stash")))
     else:
         refs = git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash")

@@ -12,10 +12,8 @@ class Bookmarks(HgRepository, Branching):
         return self.owner.bookmarks().get(name)
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
-        roots = (self.hg.root, self.owner.root)
-        return next(
-            (str(it) for it in roots if layout.active_bookmark(it) == workspace.branch), None
-        )
+        users = {layout.active_bookmark(it): str(it) for it in (self.owner.root, self.hg.root)}
+        return users.get(str(workspace.branch))
 
     def is_only_copy(self, workspace: Workspace, tip: str) -> bool:
         return bool(History(self, workspace, self.owner.bookmarks()).at_risk([tip]))

@@ -29,9 +29,7 @@ class Merge(HgRepository):
         self._conclude()
         parents = main.parents()
         if busy := work.operations(main, parents):
-            raise Refused(
-                f"the main checkout is in the middle of {busy[0].subject}; finish that first"
-            )
+            raise Refused(f"the main checkout is in the middle of {busy[0].subject}; finish that")
         if not parents:
             raise UsageError(f"{main.root} has no revision checked out; run: hg update")
         head, tip = parents[0], hg.parents()[0]
@@ -107,9 +105,7 @@ class Merge(HgRepository):
         # Asked again: the merge may have followed a rename, and the user may have gone on working.
         _refuse_overlap(main, main.status("--rev", head, "--rev", result))
         if main.parents() != [head]:
-            raise Refused(
-                "nothing was merged, because the main checkout moved meanwhile; try again"
-            )
+            raise Refused("nothing was merged: the main checkout moved meanwhile; try again")
         rest = [result, layout.active_bookmark(main.root), bool(main.log(". and secret()"))]
         write_json(self.context.state / _UNFINISHED, rest)
         try:

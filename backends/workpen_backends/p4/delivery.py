@@ -15,9 +15,8 @@ class Deliver(Inspect):
         for change in changes.collect(scan(client, workspace), workspace, skip):
             old = client.content(change.base) if change.base and not change.how.is_new else None
             new = None if change.is_removal else filetypes.read(client.root / change.path)
-            sections.append(
-                file_diff(change.path, old.data if old else None, new.data if new else None)
-            )
+            texts = (content.data if content else None for content in (old, new))
+            sections.append(file_diff(change.path, *texts))
         return b"".join(sections)
 
     def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:

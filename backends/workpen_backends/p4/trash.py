@@ -13,7 +13,7 @@ from workpen_backends.p4.errors import Rejected
 from workpen_backends.p4.repository import P4Repository, stored
 
 _IDLE = 86400
-"""Seconds for which a client without a record must have lain unused before it goes."""
+"""Seconds for which a client without a record must have been unused before it is deleted."""
 
 
 class Trash(P4Repository):
@@ -22,9 +22,7 @@ class Trash(P4Repository):
         if not client.exists():
             return
         opened = client.opened()
-        have = {
-            path: str(revision) for path, revision in client.have().items() if path not in opened
-        }
+        have = {path: str(it) for path, it in client.have().items() if path not in opened}
         have |= {path: f"{f.depot_file}#{f.revision}" for path, f in opened.items() if not f.is_new}
         state = {
             "form": client.form("client", "-o", client.name),
@@ -45,9 +43,7 @@ class Trash(P4Repository):
             if not change.shelved:
                 _delete_change(client, change.number)
             elif _transfer(client, change.number, main):
-                log.warning(
-                    "the shelf in change %s now belongs to your client %s", change.number, main
-                )
+                log.warning("the shelf in change %s is now in your client %s", change.number, main)
 
         if held := client.opened():
             raise CommandFailed(
@@ -56,9 +52,7 @@ class Trash(P4Repository):
             )
         if left := client.pending():
             numbers = ", ".join(change.number for change in left)
-            log.warning(
-                "the client %s stays for as long as it owns change %s", client.name, numbers
-            )
+            log.warning("the client %s stays while it owns change %s", client.name, numbers)
         else:
             client.run("client", "-d", client.name)
 
@@ -66,9 +60,7 @@ class Trash(P4Repository):
         client, saved = self.client(workspace), read_json(_saved(workspace), None)
         if saved is None:  # the client was gone before the removal
             return
-        form = {
-            key: value for key, value in saved["form"].items() if key not in ("Update", "Access")
-        }
+        form = {key: it for key, it in saved["form"].items() if key not in ("Update", "Access")}
         client.run("client", "-o", client.name)  # teaches P4Python this server's fields
         client.run("client", "-i", form=form | {"Root": str(client.root)})
         main = Client(client.connection, stored(workspace)["main"], workspace.source)

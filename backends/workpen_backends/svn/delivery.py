@@ -40,17 +40,11 @@ class Deliver(Branches):
                 f"{foreign[0]} belongs to an external, which is not on the branch;"
                 " commit or revert it yourself, or use `workpen merge`"
             )
-        if new or edited:
-            if not message:
-                raise Refused(
-                    f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE"
-                )
-            missing = {entry.path for entry in scan.entries if entry.item == "missing"} & set(
-                edited
-            )
-            svn.each(
-                "delete", paths=(path for path in missing if paths.parent(path) not in missing)
-            )
+        if (new or edited) and not message:
+            raise Refused(f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE")
+        if message and (new or edited):
+            missing = {it.path for it in scan.entries if it.item == "missing"} & set(edited)
+            svn.each("delete", paths=(it for it in missing if paths.parent(it) not in missing))
             svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=new)
             _commit(svn, workspace, _edited(Scan(svn), skip), message)
         return Delivery(f"published {workspace.name} on {stored(workspace)['branch']}")

@@ -44,25 +44,20 @@ class Merge(Branches):
         svn, inside = self.svn, self.svn.at(workspace.path)
         theirs, main = Scan(inside), Scan(svn)
         if any(entry.interrupted for entry in main.entries):
-            raise Refused(
-                f"an svn command is running in {main.root}, or `svn cleanup` is due there"
-            )
+            raise Refused(f"svn is running in {main.root}, or you need to run: svn cleanup")
         _require_same_level(workspace)
         if commits := [commit.work for commit in self.commits(workspace)]:
             self.require_current(workspace)
         found = changes.collect(inside, theirs, skip, started_at(workspace) if commits else None)
         if workspace.branch:
-            found = {
-                path: Change(*map(_without_mergeinfo, change)) for path, change in found.items()
-            }
+            found = {path: Change(*map(_without_mergeinfo, it)) for path, it in found.items()}
 
         journal = workspace.home / _SENT_FILE
         sent = read_json(journal, {})
         outcome = _decide(main, found, sent)
         moved = dict(moves.repeatable(theirs, main, outcome))
-        write_json(
-            journal, sent | _intermediate_states(outcome, moves.remainder(moved, outcome), sent)
-        )
+        steps = moves.remainder(moved, outcome)
+        write_json(journal, sent | _intermediate_states(outcome, steps, sent))
         apply.apply(svn, main.tree, outcome, moved)
         written = {path: [_digest(found[path].new)] for path in outcome if found[path].new}
         write_json(journal, {path: sent[path] for path in sent if path not in outcome} | written)

@@ -1,4 +1,4 @@
-"""Where a working copy stands in its repository, and moving it to another place."""
+"""The URLs and revisions that a working copy is at, and moving it to others."""
 
 from collections.abc import Sequence
 from itertools import groupby

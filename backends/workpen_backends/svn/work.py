@@ -96,9 +96,8 @@ class Scan:
 def _shelves(top: Path) -> Iterator[Work]:
     """Read from the folder: the commands are experimental, and each release has other ones."""
     for store in (top / ".svn/shelves", *children(top / ".svn/experimental/shelves")):
-        for name in sorted(
-            {file.name.partition(".")[0].partition("-")[0] for file in children(store)}
-        ):
+        names = {file.name.partition(".")[0].partition("-")[0] for file in children(store)}
+        for name in sorted(names):
             try:
                 yield Work("shelf", bytes.fromhex(name).decode())
             except ValueError:

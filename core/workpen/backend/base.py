@@ -135,7 +135,7 @@ class IsolationBackend(ABC):
 
     @abstractmethod
     def remove(self, workspace: Workspace) -> None:
-        """Undo what `create` did outside the folder; the core sees to the folder itself.
+        """Undo what `create` did outside the folder; the core removes the folder itself.
 
         Idempotent, and copes with a half-made workspace and with a folder that is gone.
         """

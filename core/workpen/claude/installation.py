@@ -26,7 +26,7 @@ def add_hooks(path: Path, argv: Sequence[str]) -> None:
     if not isinstance(hooks, dict) or not all(
         isinstance(hooks.get(event, []), list) for event in entries.EVENTS
     ):
-        raise ConfigError(f'{path}: "hooks" must hold a list for each event; mend it first')
+        raise ConfigError(f'{path}: "hooks" must hold a list for each event; fix it first')
     if (changed := entries.with_ours(hooks, argv)) != hooks:
         _rewrite(path, document | {"hooks": changed})
 

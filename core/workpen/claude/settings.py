@@ -83,9 +83,9 @@ def _parse(text: str, origin: str) -> Document:
     try:
         document = json.loads(text.strip() or "{}", parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{origin} is not valid JSON ({error}); mend it first") from error
+        raise ConfigError(f"{origin} is not valid JSON ({error}); fix it first") from error
     if not isinstance(document, dict):
-        raise ConfigError(f"{origin} does not hold a JSON object; mend it first")
+        raise ConfigError(f"{origin} does not hold a JSON object; fix it first")
     return document
 
 

@@ -183,7 +183,7 @@ def restore(name: str, as_json: bool) -> None:
 
 
 @cli.command()
-@click.option("--empty", is_flag=True, help="Delete it all, for good.")
+@click.option("--empty", is_flag=True, help="Delete it all, permanently.")
 @json_option
 def trash(empty: bool, as_json: bool) -> None:
     """Show what can be restored."""

@@ -1,28 +1,51 @@
-"""Loading backends from entry points, each only when it is needed."""
+"""Finding backends by their entry points, and loading each only when it is needed.
 
+Importing stevedore takes a seventh of a quick command's time. So its list of entry points is
+cached until a folder on `sys.path` changes, and the built-in backends are imported without it.
+"""
+
+import os
+import sys
+import zlib
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib import import_module
 
-from stevedore import NamedExtensionManager
+from platformdirs import user_cache_path
 
 from workpen.backend.base import IsolationBackend
 from workpen.errors import BackendUnavailable, ConfigError
+from workpen.system.files import read_json, write_json
 
 GROUP = "workpen.backends"
 _BUILT_IN = "workpen_backends."
 
 
 @cache
-def _entry_points() -> list[EntryPoint]:
-    return NamedExtensionManager[object](GROUP, names=[]).list_entry_points()
+def _entry_points() -> list[tuple[str, str]]:
+    """Each backend's name, and the `module:class` that it stands for."""
+    folders = [[it, os.stat(it).st_mtime_ns] for it in sys.path if os.path.exists(it)]
+    environment = zlib.crc32(os.fsencode(sys.prefix))
+    file = user_cache_path("workpen", appauthor=False) / f"backends-{environment:x}.json"
+    with suppress(OSError):
+        if (cached := read_json(file, {})).get("folders") == folders:
+            return list(cached["entries"])
+    from stevedore import NamedExtensionManager
+
+    found = NamedExtensionManager[object](GROUP, names=[]).list_entry_points()
+    entries = [(entry.name, entry.value) for entry in found]
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_json(file, {"folders": folders, "entries": entries})
+    return entries
 
 
 def installed() -> list[str]:
-    return sorted({entry.name for entry in _entry_points()})
+    return sorted({name for name, _ in _entry_points()})
 
 
 def third_party() -> list[str]:
-    return sorted({it.name for it in _entry_points() if not it.value.startswith(_BUILT_IN)})
+    return sorted({name for name, target in _entry_points() if not target.startswith(_BUILT_IN)})
 
 
 def lacking() -> dict[str, str | None]:
@@ -38,29 +61,32 @@ def lacking() -> dict[str, str | None]:
 
 @cache
 def load(name: str) -> type[IsolationBackend]:
-    count = sum(entry.name == name for entry in _entry_points())
-    if count == 0:
+    targets = [target for other, target in _entry_points() if other == name]
+    if not targets:
         raise ConfigError(f"there is no backend {name!r}; installed are: {', '.join(installed())}")
-    if count > 1:
-        raise BackendUnavailable(
-            f"the backend {name!r} is offered by {_distributions(name)}; uninstall all but one"
-        )
-
-    def fail(_manager: object, _entry: object, error: BaseException) -> None:
-        raise BackendUnavailable(
-            f"the backend {name!r} from {_distributions(name)} cannot be loaded: {error}"
-        ) from error
-
-    manager = NamedExtensionManager[object](GROUP, names=[name], on_load_failure_callback=fail)
-    plugin: object = manager[name].plugin
+    if len(targets) > 1:
+        raise _unavailable(name, "is offered by {}; uninstall all but one")
+    module, _, attribute = targets[0].partition(":")
+    is_built_in = module.startswith(_BUILT_IN)
+    plugin = getattr(import_module(module), attribute) if is_built_in else _load_plugin(name)
     if not (isinstance(plugin, type) and issubclass(plugin, IsolationBackend)):
-        raise BackendUnavailable(
-            f"the backend {name!r} from {_distributions(name)} is not an IsolationBackend"
-        )
+        raise _unavailable(name, "from {} is not an IsolationBackend")
     return plugin
 
 
-def _distributions(name: str) -> str:
-    # stevedore's cache forgets where an entry point came from.
-    entries = entry_points(group=GROUP, name=name)
-    return " and ".join(sorted(entry.dist.name for entry in entries if entry.dist))
+def _load_plugin(name: str) -> object:
+    from stevedore import NamedExtensionManager
+
+    def fail(_manager: object, _entry: object, error: BaseException) -> None:
+        raise _unavailable(name, "from {} cannot be loaded: {}", error) from error
+
+    manager = NamedExtensionManager[object](GROUP, names=[name], on_load_failure_callback=fail)
+    return manager[name].plugin
+
+
+def _unavailable(name: str, template: str, *details: object) -> BackendUnavailable:
+    from importlib.metadata import entry_points  # stevedore's cache forgets the distribution
+
+    owners = sorted(it.dist.name for it in entry_points(group=GROUP, name=name) if it.dist)
+    why = template.format(" and ".join(owners), *details)
+    return BackendUnavailable(f"the backend {name!r} {why}")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from platformdirs import user_config_path
+
 from workpen.config import parsers, plugins
 from workpen.errors import ConfigError
 from workpen.system.files import read_user_text
@@ -51,8 +53,6 @@ class Layer(NamedTuple):
 
 
 def user_file() -> Path:
-    from platformdirs import user_config_path
-
     return user_config_path("workpen", appauthor=False) / "config.toml"
 
 

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_data_path
+
 from workpen.config.settings import Settings
 from workpen.errors import Untrusted
 from workpen.system.files import VCS_FOLDERS, read_json, write_json
@@ -67,7 +69,5 @@ def _approval(source: Path, settings: Settings) -> dict[str, Any]:
 
 
 def _file(source: Path) -> Path:
-    from platformdirs import user_data_path
-
     name = hashlib.sha256(os.fsencode(source)).hexdigest()
     return user_data_path("workpen", appauthor=False) / "trust" / f"{name}.json"

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from platformdirs import user_data_path
+
 from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE, Settings
 from workpen.errors import BackendUnavailable, UsageError, log
@@ -99,7 +101,5 @@ def _state_folder(source: Path, found: Found | None) -> Path:
     for name in marked or ([found.backend] if found else []):
         if private := plugins.load(name).private_folder(source):
             return private / "workpen"
-    from platformdirs import user_data_path
-
     digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
     return user_data_path("workpen", appauthor=False) / "repositories" / f"{source.name}-{digest}"

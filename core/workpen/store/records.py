@@ -15,7 +15,7 @@ RECORD_FILE = "record.json"
 State = Literal["creating", "ready", "removing", "detaching", "trashed", "restoring", "spare"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Record:
     workspace: Workspace
     state: State
@@ -49,7 +49,7 @@ class Record:
     """True once the files that can be checked out again have been deleted from the trash."""
     outside_tree: str = ""
     """Where `tree` is, if the workspace is on another filesystem than the store."""
-    document: schema.Document = field(default_factory=dict, repr=False)
+    document: schema.Document = field(default_factory=dict)
     """The record as it was read. Keys that this release does not know are written back."""
 
     @property

@@ -22,7 +22,7 @@ class Snapshot:
         return iter(self._entries)
 
     def add(self, paths: Iterable[str], *, content: bool = True, note: str = "") -> None:
-        """Without `content` this is quicker, but merely touching a file then changes it."""
+        """Without `content` this is quicker, but a file that is only touched counts as changed."""
         for path in paths:
             full = f"{self.root}/{path}"
             self._entries[path] = (_signature(full), digest(full) if content else "", note)
