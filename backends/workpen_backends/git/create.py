@@ -60,6 +60,7 @@ class Create(GitRepository):
             raise ConfigError(f"git does not allow a branch named {name!r}; check branch_prefix")
         workspace.branch = name
         stored(workspace)["entry"] = layout.ENTRY_PREFIX + workspace.id
+        stored(workspace)["trash_ref"] = f"refs/workpen/trash/{workspace.id}/objects"
         stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
         _set_ceiling(workspace)
 

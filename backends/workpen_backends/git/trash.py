@@ -16,10 +16,6 @@ _REMOVING = "being removed"
 _PSEUDO_REFS = ("ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH")
 
 
-def _trash_ref(workspace: Workspace) -> str:
-    return f"refs/workpen/trash/{workspace.id}"
-
-
 class Trash(GitRepository):
     def save(self, workspace: Workspace) -> None:
         """Point one ref at every object that the workspace's refs, reflog and index need."""
@@ -43,7 +39,7 @@ class Trash(GitRepository):
             }
             objects |= set(filter(None, own.objects(list(names))))
         if objects:
-            git("update-ref", _trash_ref(workspace), _commit_reaching(git, objects))
+            git("update-ref", stored(workspace)["trash_ref"], _commit_reaching(git, objects))
 
     def remove(self, workspace: Workspace) -> None:
         self.unregister(workspace)
@@ -59,7 +55,7 @@ class Trash(GitRepository):
     def discard(self, workspace: Workspace) -> None:
         if self.lock_reason(workspace) == LOCK_PREFIX + _REMOVING:
             self.set_lock(workspace, None)
-        self.git("update-ref", "-d", _trash_ref(workspace))
+        self.git("update-ref", "-d", stored(workspace)["trash_ref"])
 
     def bulk(self, workspace: Workspace) -> Bulk:
         index = self.saved_entry(workspace) / "index"

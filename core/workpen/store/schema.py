@@ -78,6 +78,7 @@ def upgrade_format_1(record: Document, home: Path) -> None:
         branch["reused"], branch["tip"] = data.pop("picked_up", False), data.pop("tip", None)
     if workspace["backend"] == "git":
         data["entry"] = f"workpen-{workspace['id']}"
+        data["trash_ref"] = f"refs/workpen/trash/{workspace['id']}"
         data["base_is_shared"] = data.pop("borrowed", False)
     if workspace["backend"] == "svn" and "branch" in data:
         noted = read_json(home / "branch.json", None)  # written when the branch was made
