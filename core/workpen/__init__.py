@@ -74,6 +74,7 @@ from workpen.system.process import run as run
 from workpen.system.process import run_script as run_script
 from workpen.system.process import spawn as spawn
 from workpen.system.process import traced as traced
+from workpen.system.variables import workspace_variables as workspace_variables
 
 if TYPE_CHECKING:
     from workpen.manager import Workspaces as Workspaces

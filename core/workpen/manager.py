@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from workpen.store.folder_mark import is_ours, require_folder
 from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
+from workpen.system.variables import workspace_variables
 
 kept_log = log.getChild("kept")
 
@@ -55,7 +57,8 @@ class Workspaces:
     def around(path: str | os.PathLike[str]) -> Workspace | None:
         """The workspace that holds `path`, even if its folder is gone. This writes nothing."""
         with os_errors():
-            return workspace_around(Path(path).resolve())
+            workspace = workspace_around(Path(path).resolve())
+            return workspace and _with_env(workspace)
 
     @contextmanager
     def _operation(self, *, only_reads: bool = False) -> Iterator[Project]:
@@ -95,7 +98,7 @@ class Workspaces:
         with self._operation() as project:
             workspace = create.create(project, name, options)
         janitor.after_command(project)
-        return workspace
+        return _with_env(workspace)
 
     @contextmanager
     def temporary(self, name: str | None = None, **options: Any) -> Iterator[Workspace]:
@@ -143,14 +146,14 @@ class Workspaces:
             record = project.store.find(workspace)
             with project.backend(record) as backend:
                 require_folder(record, backend)
-            return record.workspace
+            return _with_env(record.workspace)
 
     def __iter__(self) -> Iterator[Workspace]:
         """Oldest first. Includes those whose folder was deleted by hand, until they are removed."""
-        return iter([record.workspace for record in self._records()])
+        return iter([_with_env(record.workspace) for record in self._records()])
 
     def __contains__(self, workspace: Workspace | str) -> bool:
-        return any(workspace in (other, other.name) for other in self)
+        return any(workspace in (it.workspace, it.workspace.name) for it in self._records())
 
     def _records(self) -> list[Record]:
         def is_replaced(record: Record) -> bool:
@@ -171,7 +174,7 @@ class Workspaces:
         """The status of every workspace, read in parallel."""
         records, table = self._records(), in_use.ProcessTable()
         statuses = in_parallel(lambda record: self._status(record, table), records)
-        return {record.workspace: status for record, status in zip(records, statuses, strict=True)}
+        return dict(zip((_with_env(it.workspace) for it in records), statuses, strict=True))
 
     def _status(self, record: Record, table: in_use.ProcessTable | None = None) -> Status:
         with self._project.backend(record, checked=False) as backend:
@@ -196,7 +199,7 @@ class Workspaces:
     def restore(self, workspace: Workspace | str) -> Workspace:
         """Bring back the latest removal of that name, or the one with that id."""
         with self._operation() as project:
-            return restore.restore(project, workspace)
+            return _with_env(restore.restore(project, workspace))
 
     def trash(self) -> list[Trashed]:
         """What can be restored, newest first."""
@@ -277,6 +280,11 @@ class Workspaces:
             folder = project.store.logs / f"batch-{os.urandom(3).hex()}"
             folder.mkdir(parents=True)
             return folder
+
+
+def _with_env(workspace: Workspace) -> Workspace:
+    """Only part of `env` is stored. The rest depends on the caller's own environment."""
+    return replace(workspace, env=workspace_variables(workspace))
 
 
 def _read(parse: Callable[[object], Any], value: object) -> Any:

@@ -72,8 +72,33 @@ class GitCheckout(Checkout):
             "bisect": lambda workspace: git(workspace.path, "bisect", "start"),
         }
 
-    def commit(self, folder, files):
-        return commit(folder, files)
+    def commit(self, workspace, files):
+        commit(workspace.path, files)
+
+    def update(self, workspace):
+        git(workspace.path, "fetch", "--quiet")
+        git(workspace.path, "rebase", "--quiet", "origin/main")
+
+    def twin(self, folder):
+        return self.make(folder)
+
+    def land(self, files, message):
+        commit(self.path, files, message)
+
+    def everyday(self):
+        colleague, seen = self.path.with_name("colleague"), []
+        if not colleague.exists():
+            sh("git", "clone", "--quiet", self.url, colleague)
+        # The colleague goes last, so that the server is ahead of the user afterwards.
+        for folder in (self.path, colleague):
+            write(folder, {"litter": ""})
+            seen += git(folder, "status", "--porcelain", "-uall"), git(folder, "clean", "-ffdx")
+            git(folder, "pull", "--quiet", "--no-rebase", "--no-edit")
+            log = git(folder, "log", "--format=%s", "--no-merges").splitlines()
+            commit(folder, {f"{folder.name}-{len(log)}": ""}, f"{folder.name} {len(log)}")
+            git(folder, "push", "--quiet")
+            seen += sorted(log), self.files(folder), git(folder, "status", "--porcelain", "-b")
+        return seen
 
     def stage(self, folder, files):
         write(folder, files)

@@ -92,8 +92,8 @@ class HgCheckout(Checkout):
             "bisect": lambda workspace: hg(workspace.path, "bisect", "--bad"),
         }
 
-    def commit(self, folder, files):
-        return commit(folder, files)
+    def commit(self, workspace, files):
+        commit(workspace.path, files)
 
     def advance(self, files, rev="default"):
         with tempfile.TemporaryDirectory() as other:

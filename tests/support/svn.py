@@ -74,8 +74,8 @@ class SvnCheckout(Checkout):
             "lock": lambda workspace: svn(workspace.path, "lock", "README"),
         }
 
-    def commit(self, folder, files):
-        return commit(folder, files)
+    def commit(self, workspace, files):
+        commit(workspace.path, files)
 
     def advance(self, files):
         with tempfile.TemporaryDirectory() as other:

@@ -8,7 +8,7 @@ from workpen_backends.git import layout
 
 
 class GitBackend(IsolationBackend):
-    default_root = ".claude/worktrees"
+    fallback_root = ".claude/worktrees"
 
     @classmethod
     def find_root(cls, start: Path) -> Path | None:

@@ -19,6 +19,7 @@ from workpen import (
     delete_tree,
     request_number,
     run,
+    workspace_variables,
 )
 from workpen_backends.git import ignore, layout, submodules
 from workpen_backends.git.remote import Remote
@@ -76,8 +77,8 @@ class Create(GitRepository):
         if self.ran_hooks:  # as `git worktree add` runs it; `git hook run` would export GIT_DIR
             arguments = ["0" * len(workspace.base), workspace.base, "1"]
             argv = ["sh", "-c", '"$0" "$@"', str(self._hook), *arguments]  # it may lack a #! line
-            label = "the post-checkout hook"
-            run(argv, cwd=workspace.path, env=workspace.env, label=label, theirs=True)
+            label, env = "the post-checkout hook", workspace_variables(workspace)
+            run(argv, cwd=workspace.path, env=env, label=label, theirs=True)
 
     @cached_property
     def _hook(self) -> Path:

@@ -68,6 +68,8 @@ class IsolationBackend(ABC):
     """
 
     default_root: ClassVar[str] = "../{repository}.worktrees"
+    fallback_root: ClassVar[str | None] = None
+    """For a checkout whose parent folder is not writable, or is on another filesystem."""
     options: ClassVar[Mapping[str, str | bool | int]] = {}
     """Settings in the backend's own table, with their defaults."""
     guarded_options: ClassVar[frozenset[str]] = frozenset()

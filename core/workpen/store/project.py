@@ -16,6 +16,7 @@ from workpen.model import Progress, Workspace
 from workpen.store import backlinks, detection, slots
 from workpen.store.folders import Store
 from workpen.store.records import Record
+from workpen.system.files import can_rename
 
 
 class Project:
@@ -36,7 +37,11 @@ class Project:
     @property
     def root(self) -> Path:
         """Where new workspaces go."""
-        default = plugins.load(self.backend_name).default_root.format(repository=self.source.name)
+        kind, parent = plugins.load(self.backend_name), self.source.parent
+        default = kind.default_root.format(repository=self.source.name)
+        has_room = parent != self.source and os.access(parent, os.W_OK)
+        if kind.fallback_root and not (has_room and can_rename(parent, self.source)):
+            default = kind.fallback_root
         root = (self.source / os.path.expanduser(self.trusted("root") or default)).resolve()
         around = self.store.folder.parent  # such as `.git`, or the whole of a bare repository
         private = self.store.folder if self.source.is_relative_to(around) else around

@@ -17,6 +17,7 @@ from workpen.errors import BackendUnavailable, CommandFailed, TimedOut, log
 from workpen.model import Workspace
 from workpen.system import locks, platform
 from workpen.system.cancel import checkpoint
+from workpen.system.variables import workspace_variables
 
 DEADLINE = 3600.0
 STALL = 10.0
@@ -194,7 +195,8 @@ def run_script(
     show: bool = True,
 ) -> Result:
     """Run a user's shell command. The workspace reaches it through variables, never as text."""
-    env = {**workspace.env, "PWD": str(cwd), **(env or {})}
+    own = workspace.env if cwd == workspace.source else workspace_variables(workspace)
+    env = {**own, "PWD": str(cwd), **(env or {})}
     return run([*platform.SHELL, script], cwd=cwd, env=env, label=label, theirs=True, show=show)
 
 

@@ -1,6 +1,7 @@
 """What the contract needs to know about a backend's repository."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -30,7 +31,7 @@ class Checkout:
     """A file name that the repository ignores."""
     sparse: ClassVar[bool] = False
     publishing: ClassVar[Mapping[str, Any]] = {}
-    """Settings that `publish` and `commit` need."""
+    """Settings that `publish` needs, and that give a workspace its branch."""
 
     def __init__(self, path: Path, **settings: Any) -> None:
         self.path = path
@@ -52,9 +53,27 @@ class Checkout:
         """Ways to make the kinds of work that only this VCS has: commits, shelves, properties."""
         return {}
 
-    def commit(self, folder: Path, files: Mapping[str, str]) -> object:
-        """Write and commit files in a workspace. Without commits of its own, do nothing."""
-        return None
+    def commit(self, workspace: Workspace, files: Mapping[str, str]) -> None:
+        """Write files, and commit them as an agent would, if a workspace has commits of its own."""
+        _write(workspace.path, files)
+
+    def update(self, workspace: Workspace) -> None:
+        """Catch up with the server, by the plain commands that an agent would use."""
+
+    def twin(self, folder: Path) -> "Checkout":
+        """Another repository like this one, with a server of its own, in the new `folder`."""
+        return Checkout(shutil.copytree(self.path, folder, ignore=lambda *_: self.metadata))
+
+    def land(self, files: Mapping[str, str], message: str) -> None:
+        """Do by hand in the main checkout what `merge --squash` does with these files."""
+        _write(self.path, files)
+
+    def everyday(self) -> object:
+        """Run the user's and a colleague's everyday commands: status, log, pull, push, clean.
+
+        Return what they show, without ids, times and paths, which differ between twins.
+        """
+        return self.files(self.path)
 
     def stage(self, folder: Path, files: Mapping[str, str]) -> None:
         """Write files in a workspace, and stage or open them, if the VCS has that."""
@@ -80,6 +99,12 @@ class Checkout:
             for path, entry in walk(folder, lambda inner: Path(inner).name not in skipped)
             if entry.name not in skipped and not entry.is_dir(follow_symlinks=False)
         }
+
+
+def _write(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).unlink(missing_ok=True)  # some systems keep files read-only
+        (folder / name).write_text(text)
 
 
 class Fixtures:

@@ -100,8 +100,9 @@ class FaultTests(Fixtures):
         self, checkout: Checkout, fault: str, operation: str
     ) -> None:
         workspaces = checkout.open(**checkout.publishing)
-        path = workspaces.create("job").path
-        checkout.commit(path, {"committed.txt": "committed\n"})
+        workspace = workspaces.create("job")
+        path = workspace.path
+        checkout.commit(workspace, {"committed.txt": "committed\n"})
         checkout.stage(path, {"README": "staged\n"})
         for name in ("README", checkout.ignored or "notes.db"):
             (path / name).write_text("edited\n")

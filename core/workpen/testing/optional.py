@@ -115,12 +115,12 @@ class OptionalTests(Fixtures):
         workspaces = checkout.open(**checkout.publishing)
         _need(workspaces, "branch_tip")
         workspace = workspaces.create("job")
-        checkout.commit(workspace.path, {"first.txt": "first\n"})
+        checkout.commit(workspace, {"first.txt": "first\n"})
         assert {work.kind for work in workspaces.status(workspace).work} == {"commit"}
         refuse_force_restore(checkout, workspaces, workspace)
 
         workspaces.remove(workspace, force=True)
-        checkout.commit(workspaces.create("job").path, {"second.txt": "second\n"})
+        checkout.commit(workspaces.create("job"), {"second.txt": "second\n"})
         workspaces.remove("job", keep_branch=True)
         with pytest.raises(NameTaken, match="--reuse"):
             workspaces.create("job")
@@ -128,7 +128,7 @@ class OptionalTests(Fixtures):
         # Each branch is found as it was left: one under a new name, the other by `reuse`.
         restored = workspaces.restore(workspace)
         assert restored.branch == f"{workspace.branch}-{workspace.id}"
-        checkout.commit(restored.path, {"third.txt": "third\n"})
+        checkout.commit(restored, {"third.txt": "third\n"})
         assert [it.path for it in workspaces.diff(restored).files] == ["first.txt", "third.txt"]
         workspaces.remove(restored, force=True)
         reused = workspaces.create("job", reuse=True)
@@ -175,7 +175,7 @@ class OptionalTests(Fixtures):
         workspaces = checkout.open(**checkout.publishing)
         _need(workspaces, "branch_tip")
         workspace = workspaces.create("job")
-        checkout.commit(workspace.path, {"src/app.txt": "committed\n"})
+        checkout.commit(workspace, {"src/app.txt": "committed\n"})
         workspaces.merge(workspace)
         assert (checkout.path / "src/app.txt").read_text() == "committed\n"
         assert workspaces.sweep(merged=True) == [workspace]

@@ -1,0 +1,56 @@
+"""The environment of a process in a workspace, in which nothing leads back to the main checkout."""
+
+import os
+import re
+from pathlib import Path
+
+from workpen.model import Workspace
+from workpen.system.files import VCS_FOLDERS
+
+_PYTHON_STARTUP = str(Path(__file__).with_name("python_startup"))
+# A path inside a longer value: after a separator, a flag such as -I, or a URL's scheme.
+_EMBEDDED = r"""(^|[\s:;,="']|(?:^|\s)-[A-Za-z]|:/{2,3}(?=/))(/[^\s:;,"']+)"""
+
+
+def workspace_variables(workspace: Workspace) -> dict[str, str]:
+    """What a process inside needs on top of our own environment.
+
+    Paths into the main checkout, such as an active venv's, become the same paths in the workspace.
+    Programs that the backend has put into `workspace.home / "bin"` come first on PATH.
+    """
+    variables = {}
+    if not Path.home().is_relative_to(workspace.source):  # or every tool of the user's would move
+        for name, value in os.environ.items():
+            if not name.startswith("WORKPEN_") and (new := _repointed(value, workspace)) != value:
+                variables[name] = new
+        _put_first(variables, "PYTHONPATH", _PYTHON_STARTUP)
+    if (workspace.home / "bin").is_dir():
+        _put_first(variables, "PATH", str(workspace.home / "bin"))
+    return variables | workspace.env
+
+
+def _repointed(value: str, workspace: Workspace) -> str:
+    """Whole entries go first, because they may hold spaces."""
+    entries = (_moved(entry, workspace) for entry in value.split(os.pathsep))
+    value = os.pathsep.join(entries)
+    return re.sub(_EMBEDDED, lambda found: found[1] + _moved(found[2], workspace), value)
+
+
+def _moved(path: str, workspace: Workspace) -> str:
+    if not os.path.isabs(path):
+        return path
+    origins = [workspace.source]
+    if os.environ.get("WORKPEN_SOURCE") == str(workspace.source):  # we run in another workspace
+        origins.insert(0, Path(os.environ.get("WORKPEN_PATH", workspace.source)))
+    for candidate in (path, os.path.realpath(path)):
+        if Path(candidate).is_relative_to(workspace.path):
+            break
+        for origin in filter(Path(candidate).is_relative_to, origins):
+            inside = Path(candidate).relative_to(origin)
+            return path if VCS_FOLDERS & set(inside.parts[:1]) else str(workspace.path / inside)
+    return path
+
+
+def _put_first(variables: dict[str, str], name: str, entry: str) -> None:
+    others = variables.get(name, os.environ.get(name, "")).split(os.pathsep)
+    variables[name] = os.pathsep.join([entry, *(it for it in others if it and it != entry)])
