@@ -54,12 +54,18 @@ class Job:
             self.changes, self.kept = workspaces.status(self.workspace).reasons, True
 
     def _execute(self, workspace: Workspace) -> None:
+        program, path = self.argv[0], workspace.env.get("PATH")
+        if "/" not in program and path and not shutil.which(program, path=path):
+            raise WorkpenError(
+                f"{program} is not on the PATH of {workspace.name}, which leaves out the main"
+                " checkout's folders; install it there, with the `setup` setting for example"
+            )
         with ExitStack() as stack:
             output = stack.enter_context(self.log.open("wb")) if self.log else None
             self._child = subprocess.Popen(
                 self.argv,
                 cwd=workspace.path,
-                env=environment({**workspace.env, "PWD": str(workspace.path)}),
+                env=environment(workspace.env),
                 stdin=subprocess.DEVNULL if output else None,
                 stdout=output,
                 stderr=output,

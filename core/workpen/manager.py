@@ -17,7 +17,7 @@ from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
 from workpen.safety import in_use, work
 from workpen.spares import pool
-from workpen.store.folder_mark import is_ours, require_folder
+from workpen.store.folder_mark import is_ours, require_folder, require_link
 from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
@@ -65,7 +65,7 @@ class Workspaces:
         with os_errors():
             if not only_reads or self._project.store.folder.exists():
                 self._project.store.prepare()
-                recovery.recover(self._project)
+                recovery.recover(self._project, only_reads=only_reads)
             yield self._project
 
     def create(
@@ -146,6 +146,7 @@ class Workspaces:
             record = project.store.find(workspace)
             with project.backend(record) as backend:
                 require_folder(record, backend)
+                require_link(record, backend)
             return _with_env(record.workspace)
 
     def __iter__(self) -> Iterator[Workspace]:

@@ -105,8 +105,7 @@ class Bench:
 
     @property
     def root(self):
-        beside = self.source.with_name(f"{self.source.name}.worktrees")
-        return self.source / ".claude/worktrees" if self.system == "git" else beside
+        return self.source.with_name(f"{self.source.name}.worktrees")
 
     def round(self, warmtree):
         native = self.source.with_name(f"native{next(numbers)}")

@@ -117,7 +117,7 @@ def stress(folder, operations, processes):
     git(source, "fsck")
     refs = git(source, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/workpen").split()
     strays = [ref for ref in refs if ref not in ("refs/heads/main", "refs/workpen/fresh")]
-    for pattern in (".claude/worktrees/*", ".git/worktrees/*", ".git/workpen/live/*"):
+    for pattern in ("../source.worktrees/*", ".git/worktrees/*", ".git/workpen/live/*"):
         strays += map(str, source.glob(pattern))
     return done, failures, strays
 

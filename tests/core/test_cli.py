@@ -33,7 +33,7 @@ def on_terminal(folder, *args):
 
 
 def test_a_days_work(repo, tmp_path):
-    path = repo.path / ".claude/worktrees/job"
+    path = repo.root / "job"
     made = cli(tmp_path, "-C", "repo/src", "create", "job")
     assert (made.stdout, made.stderr) == (f"{path}\n", "")
     assert cli(repo.path, "path", "job").stdout == f"{path}\n"
@@ -76,7 +76,7 @@ def test_a_days_work(repo, tmp_path):
 )
 def test_bad_usage_leaves_nothing(repo, args):
     done = cli(repo.path, *args, expect=2)
-    assert (done.stdout, repo.leftovers(), (repo.path / ".claude").exists()) == ("", [], False)
+    assert (done.stdout, repo.leftovers(), repo.root.exists()) == ("", [], False)
 
 
 def test_no_commit_and_no_git(repo, tmp_path):
@@ -172,7 +172,7 @@ def test_a_signal_undoes_a_create_at_once(repo, tmp_path, number):
         eventually((tmp_path / "began").exists)
         creating.send_signal(number)
     assert creating.returncode == 128 + number
-    assert (repo.leftovers(), (repo.path / ".claude").exists()) == ([], False)
+    assert (repo.leftovers(), repo.root.exists()) == ([], False)
 
 
 def test_a_create_imports_nothing_heavy(repo, tmp_path, monkeypatch):

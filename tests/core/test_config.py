@@ -200,7 +200,8 @@ class TestTrust:
         with pytest.raises(ConfigError, match="folder of their own"):
             repo.open(root=".git/refs/heads").create()
 
-    def test_nor_by_a_symlink(self, repo, home):
+    def test_nor_by_a_symlink(self, repo, home, monkeypatch):
+        monkeypatch.setattr("workpen.store.project.can_rename", lambda *_: False)  # nests the root
         (repo.path / "secrets").symlink_to(home)
         with pytest.raises(ConfigError, match="leads outside"):
             repo.open(symlink=["secrets"]).create()
@@ -230,7 +231,10 @@ class TestScripts:
             workspaces.create().env["WORKPEN_SLOT"],
             workspaces.restore(first).env["WORKPEN_SLOT"],
         ]
-        assert slots == ["1", "3"]
+        assert slots == ["3", "1"]
+        workspaces.remove(first)
+        workspaces.empty_trash()
+        assert workspaces.create().env["WORKPEN_SLOT"] == "1"
 
     def test_teardown_runs_on_every_way_out(self, repo, workspaces, tmp_path):
         teardown = f'echo "$WORKPEN_NAME" >> {tmp_path}/log'

@@ -82,8 +82,8 @@ def test_the_second_format_has_these_keys(workspaces):
     record = json.loads((workspaces.create().home / "record.json").read_text())
     assert record["format"] == 2
     assert " ".join(sorted(record)) == (
-        "branch copied finished folder_mark forced format made_folders outside_tree owner reasons"
-        " removed shed size slot spare_key state store symlink teardown used workspace"
+        "branch copied finished folder_mark forced format made_folders outside_tree owner port"
+        " reasons removed shed size slot spare_key state store symlink teardown used workspace"
     )
     assert " ".join(sorted(record["workspace"])) == (
         "backend base branch created data env ephemeral fork id name path requested source sparse"
@@ -139,7 +139,7 @@ def test_a_copy_never_touches_the_original(repo, tmp_path, root):
     sh("cp", "-a", repo.path, tmp_path / "copy")
 
     copy = Workspaces(tmp_path / "copy")
-    assert copy.restore("gone").path.is_relative_to(copy.source)
+    assert copy.restore("gone").path.parent in (copy.source / root, tmp_path / "copy.worktrees")
     copy.sweep(older_than="0s")
     for workspace in copy:
         copy.remove(workspace, force=True)
@@ -181,7 +181,7 @@ def test_a_name_that_was_removed_twice_or_is_taken(workspaces):
 
 
 def test_a_folder_that_appears_during_a_create_is_not_ours(repo):
-    path = repo.path / ".claude/worktrees/job"
+    path = repo.root / "job"
     workspaces = repo.open(base="head", progress=lambda _: write(path, {"theirs": "x"}))
     with pytest.raises(WorkpenError):
         workspaces.create("job")
@@ -279,5 +279,5 @@ def test_a_really_full_disk(repo, tmp_path, mount):
     sh("git", "clone", "-q", repo.path, tmp_path / "small/clone")
     assert "large" in cli(tmp_path / "small/clone", "create", "job", expect=1).stderr
     assert git(tmp_path / "small/clone", "branch", "--list", "worktree-*") == ""
-    assert not (tmp_path / "small/clone/.claude").exists()
+    assert not (tmp_path / "small/clone.worktrees").exists()
     assert list(Workspaces(tmp_path / "small/clone")) == []

@@ -13,6 +13,8 @@ from support.shell import WORKPEN, cli, eventually, sh, write
 from workpen import CommandFailed, NameTaken, UsageError, WorkpenError, Workspaces
 from workpen.testing import FILES
 
+NESTED = ".claude/worktrees"
+
 
 def hook(repo, name, script, folder=".git/hooks"):
     write(repo.path, {f"{folder}/{name}": script})
@@ -28,7 +30,7 @@ def test_it_equals_git_worktree_add(repo, workspaces, tmp_path):
     repo.git("worktree", "add", "-q", tmp_path / "native")
     workspace = workspaces.create("feat/x", base="head")
     assert repo.files(workspace.path) == repo.files(tmp_path / "native")
-    assert workspace.path == repo.path / ".claude/worktrees/feat+x"
+    assert workspace.path == tmp_path / "repo.worktrees/feat+x"
     assert git(workspace.path, "status", "--porcelain", "--branch") == "## worktree-feat+x"
     assert f"worktree {workspace.path}\n" in repo.git("worktree", "list", "--porcelain")
     repo.git("fsck")
@@ -44,12 +46,13 @@ def test_the_users_files_under_our_root_stay_visible(repo):
     commit(repo.path, {"tools/.gitignore": "*.tmp\n"})
     write(repo.path, {"tools/mine": "x", ".claude/worktrees/mine": "x"})
     before = repo.git("status", "--porcelain", "-uall")
-    repo.open().create("one")
+    repo.open(root=NESTED).create("one")
     repo.open(root="tools").create("two")
     assert repo.git("status", "--porcelain", "-uall") == before
 
 
-def test_no_tracked_link_leads_our_writes_astray(repo, workspaces, tmp_path):
+def test_no_tracked_link_leads_our_writes_astray(repo, tmp_path):
+    workspaces = repo.open(root=NESTED)
     write(tmp_path, {"victim": "precious"})
     (repo.path / ".claude/worktrees").mkdir(parents=True)
     for name in (".git.tmp", ".claude/worktrees/.gitignore", ".claude/worktrees/.gitignore.tmp"):
@@ -63,7 +66,8 @@ def test_no_tracked_link_leads_our_writes_astray(repo, workspaces, tmp_path):
     )
 
 
-def test_workspaces_are_hidden_again_after_git_clean(repo, workspaces):
+def test_workspaces_are_hidden_again_after_git_clean(repo):
+    workspaces = repo.open(root=NESTED)
     one = workspaces.create("one")
     repo.git("clean", "-fdxq")
     workspaces.create("two")
@@ -237,7 +241,7 @@ def test_a_failing_hook_leaves_nothing(repo, workspaces):
     hook(repo, "post-checkout", "echo no >&2; false")
     with pytest.raises(CommandFailed, match="post-checkout hook failed: no"):
         workspaces.create("hooked")
-    assert (repo.leftovers(), (repo.path / ".claude").exists()) == ([], False)
+    assert (repo.leftovers(), repo.root.exists()) == ([], False)
 
 
 def test_from_a_git_hook_the_callers_index_is_safe(repo, workspaces):
@@ -365,7 +369,7 @@ class TestServer:
         message = cli(repo.path, "create", expect=1).stderr
         assert "credentials" in message
         assert "wr0ng-secret" not in message
-        assert (repo.leftovers(), (repo.path / ".claude").exists()) == ([], False)
+        assert (repo.leftovers(), repo.root.exists()) == ([], False)
 
     @pytest.mark.parametrize("outage", ["stopped", "paused"])
     def test_an_outage_in_mid_fetch(

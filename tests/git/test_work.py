@@ -67,6 +67,13 @@ def on_our_branch_then_away(path):
     git(path, "switch", "-qc", "elsewhere", "main")
 
 
+def stashed(path, *switch):
+    if switch:
+        git(path, "switch", "-q", *switch)
+    write(path, {"README": "stashed\n"})
+    git(path, "stash", "-q")
+
+
 BLOCKING = {
     "reflog only": (reflog_only, "commit"),
     "reset away": (reset_away, "commit"),
@@ -86,6 +93,9 @@ BLOCKING = {
         "commit",
     ),
     "the user's lock": (lambda path: git(path, "worktree", "lock", "."), "lock"),
+    "stash": (stashed, "shelf"),
+    "stash on another branch": (lambda path: stashed(path, "--create", "side"), "shelf"),
+    "stash on no branch": (lambda path: stashed(path, "--detach"), "shelf"),
     "lost .git file": (lambda path: os.remove(path / ".git"), "unknown"),
 }
 
@@ -114,7 +124,7 @@ def unseen_mode(path):
 
 def stripped_line(path):
     git(path, "config", "filter.strip.clean", "grep -v private")
-    write(path.parents[2], {".git/info/attributes": "README filter=strip\n"})
+    write(path.parents[1], {"repo/.git/info/attributes": "README filter=strip\n"})
     with (path / "README").open("a") as file:
         file.write("private\n")
     git(path, "add", "README")
@@ -189,11 +199,6 @@ def tagged(repo, path):
     git(path, "tag", "keep")
 
 
-def stashed(repo, path):
-    write(path, {"README": "stashed\n"})
-    git(path, "stash", "-q")
-
-
 def base_rewritten(repo, path):
     repo.git("commit", "-q", "--amend", "-m", "Rewritten")
     repo.git("push", "-qf")
@@ -213,7 +218,7 @@ def unedited_flags(repo, path):
     [
         *(amended, rebased, squashed, squashed_and_changed_since, squashed_on_the_remote),
         *(recommitted, only_visited, inner_worktree),
-        *(tagged, stashed, base_rewritten, ignored, unedited_flags),
+        *(tagged, base_rewritten, ignored, unedited_flags),
     ],
 )
 def test_this_does_not_block(repo, workspaces, make):
@@ -232,6 +237,16 @@ def test_an_untouched_checkout_is_clean_whatever_hooks_and_attributes_do(repo, w
     write(repo.path, {".git/hooks/post-checkout": "touch generated"})
     (repo.path / ".git/hooks/post-checkout").chmod(0o755)
     assert not workspaces.status(workspaces.create()).holds_work
+
+
+def test_a_stash_is_the_work_of_the_workspace_that_made_it(repo, workspaces):
+    one, other = workspaces.create("one"), workspaces.create("other")
+    for folder in (one.path, repo.path):
+        stashed(folder)
+    stashed(repo.path, "--detach")
+    assert [len(workspaces.status(it).work) for it in (one, other)] == [1, 0]
+    git(one.path, "stash", "drop", "stash@{2}")
+    assert not workspaces.status(one).holds_work
 
 
 def test_an_abandoned_commit_is_found_with_reflogs_turned_off(repo, workspaces):
@@ -327,7 +342,7 @@ class TestSubmodules:
 
 
 def test_without_its_git_file_nothing_falls_through(repo):
-    workspaces = repo.open(teardown="git reset --hard; git clean -fd")
+    workspaces = repo.open(root=".claude/worktrees", teardown="git reset --hard; git clean -fd")
     workspace = workspaces.create("job")
     write(repo.path, {"README": "the user's edit\n", "theirs": "x"})
     before = repo.state()
@@ -361,7 +376,7 @@ def test_a_worktree_that_is_away_for_a_moment_stays_registered(repo, workspaces,
 
 
 def test_the_users_own_worktree_under_our_root_is_not_ours(repo, workspaces):
-    own = repo.path / ".claude/worktrees/own"
+    own = repo.root / "own"
     repo.git("worktree", "add", "-q", "-b", "worktree-own", own)
     workspaces.sweep(older_than="0s", merged=True)
     assert list(workspaces) == []

@@ -44,6 +44,10 @@ class GitCheckout(Checkout):
     def git(self, *args, **options):
         return git(self.path, *args, **options)
 
+    @property
+    def root(self):
+        return self.path.with_name(f"{self.path.name}.worktrees")
+
     def state(self):
         config = (self.path / ".git/config").read_text()
         return self.git("rev-parse", "HEAD"), self.git("status", "--porcelain"), config

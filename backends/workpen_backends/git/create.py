@@ -76,18 +76,15 @@ class Create(GitRepository):
         submodules.populate(self.inside(workspace), workspace.source)
         if self.ran_hooks:  # as `git worktree add` runs it; `git hook run` would export GIT_DIR
             arguments = ["0" * len(workspace.base), workspace.base, "1"]
-            argv = ["sh", "-c", '"$0" "$@"', str(self._hook), *arguments]  # it may lack a #! line
+            # Through sh, because the hook may lack a #! line.
+            argv = ["sh", "-c", '"$0" "$@"', str(self.hooks / "post-checkout"), *arguments]
             label, env = "the post-checkout hook", workspace_variables(workspace)
             run(argv, cwd=workspace.path, env=env, label=label, theirs=True)
 
     @cached_property
-    def _hook(self) -> Path:
-        folder = self.git.config.get("core.hookspath", self.common / "hooks")
-        return self.context.source / os.path.expanduser(folder) / "post-checkout"
-
-    @cached_property
     def ran_hooks(self) -> bool:  # type: ignore[override]
-        return self._hook.is_file() and os.access(self._hook, os.X_OK)
+        hook = self.hooks / "post-checkout"
+        return hook.is_file() and os.access(hook, os.X_OK)
 
     def relink(self, workspace: Workspace) -> None:
         entry = self.entry(workspace)

@@ -31,6 +31,15 @@ class Reflog:
         return any(_MADE.match(why) for _, why in self.moves)
 
     @property
+    def made(self) -> set[str]:
+        return {commit for commit, why in self.moves if not _PASSIVE.search(why)}
+
+    @property
+    def checked_out(self) -> set[str]:
+        """The branches and revisions that HEAD was switched to."""
+        return {why.rpartition(" to ")[2] for _, why in self.moves if why.startswith("checkout:")}
+
+    @property
     def is_untouched_clone(self) -> bool:
         """Whether this is a clone in which nothing was ever done but to check commits out."""
         reasons = [why for _, why in self.moves]
@@ -43,7 +52,7 @@ class Reflog:
     @property
     def tips(self) -> list[str]:
         """HEAD, and the commits made here that HEAD has since left, unless they were rewritten."""
-        made = {commit for commit, why in self.moves if not _PASSIVE.search(why)}
+        made = self.made
         left: dict[str, None] = {}
         for step, (after, why) in enumerate(self.moves[1:]):
             before = self.moves[step][0]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from workpen import Workspace, children
@@ -15,31 +15,44 @@ _HEADER = ["# Written by workpen, so that its workspaces stay out of `git status
 def hide_workspace(repository: GitRepository, workspace: Workspace, hidden: bool = True) -> None:
     """The ignore file is our own and names only our folders: the user's files stay visible."""
     root, common = workspace.path.parent, repository.common
-    if not root.is_relative_to(workspace.source) or not root.is_dir() or workspace.source == common:
+    is_nested = root.is_relative_to(workspace.source) and workspace.source != common
+    # Beside the main checkout, the root may lie in another: a superproject, or a home folder.
+    if not root.is_dir() or not any(os.path.lexists(it / ".git") for it in root.parents):
         return
+    header = _HEADER if is_nested else [*_HEADER, "/.workpen/"]
     file, line = root / ".gitignore", f"/{workspace.path.name}/"
     with repository.context.lock("ignore"):
         present = _read(file)
         if not os.path.lexists(file):  # `git clean -x` deletes it
             ours = (folder for folder in children(root) if layout.is_workspace(folder))
-            present = [*_HEADER, *(f"/{folder.name}/" for folder in ours)]
+            present = [*header, *(f"/{folder.name}/" for folder in ours)]
         elif file.is_symlink() or present[:2] != _HEADER:  # the user's, perhaps tracked
+            if not is_nested:
+                return
             file = _exclude_file(common)
             present = _read(file)
             line = _pattern(workspace.path.relative_to(workspace.source).as_posix()) + "/"
         wanted = [other for other in present if other != line] + [line] * hidden
         layout.write_line(file, "\n".join(wanted), workspace.id)
-        if wanted == _HEADER:
+        if wanted == header:
             file.unlink()
 
 
-def hide_links(repository: GitRepository, workspace: Workspace, paths: Sequence[str]) -> None:
-    """`node_modules/` does not match a link, and git has no ignore file for just one worktree."""
+def hide_links(
+    repository: GitRepository, workspace: Workspace, paths: Sequence[str], visible: Container[str]
+) -> None:
+    """`node_modules/` does not match a link, and git has no ignore file for just one worktree.
+
+    For the folders that are `visible` in the main checkout, a second line keeps them so.
+    """
     file, note = _exclude_file(repository.common), "# Linked into workspaces by workpen"
     with repository.context.lock("ignore"):
-        present = _read(file)
-        if absent := [line for line in map(_pattern, paths) if line not in present]:
-            layout.write_line(file, "\n".join([*present, note, *absent]), workspace.id)
+        present, added = _read(file), []
+        for path in paths:
+            if (line := _pattern(path)) not in present:
+                added += [line, f"!{line}/"] if path in visible else [line]
+        if added:
+            layout.write_line(file, "\n".join([*present, note, *added]), workspace.id)
 
 
 def _exclude_file(common: Path) -> Path:

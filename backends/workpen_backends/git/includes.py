@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from workpen import Workspace
+from workpen import ConfigError, Workspace
 from workpen_backends.git import ignore
 from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import Git, lines
@@ -46,10 +46,14 @@ class Includes(GitRepository):
         return _ignored(git, paths, {}) if paths else []
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        """Only for folders that the main checkout ignores anyway, so its status stays as it is."""
-        seen = sorted(set(paths) - set(self.ignored_in(workspace, paths)))
-        if seen and not self.git.enabled("core.bare"):
-            ignore.hide_links(self, workspace, _ignored(self.git, seen, {}))
+        if not (seen := sorted(set(paths) - set(self.ignored_in(workspace, paths)))):
+            return
+        ignored = seen if self.git.enabled("core.bare") else _ignored(self.git, seen, {})
+        ignore.hide_links(self, workspace, seen, set(seen) - set(ignored))
+        if seen := sorted(set(seen) - set(self.ignored_in(workspace, seen))):
+            raise ConfigError(
+                f"symlink: {seen[0]} would get committed, because a `!` rule in .gitignore names it"
+            )
 
 
 def _ignored(git: Git, paths: Sequence[str], config: dict[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Workspace
+from workpen import Workspace, children
 from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
 
@@ -115,6 +115,15 @@ class GitRepository(GitBackend):
         """What `git push -u` and the like have configured for a branch."""
         section = f"branch.{name}"
         return {k: v for k, v in self.git.config.items() if k.rpartition(".")[0] == section}
+
+    @cached_property
+    def hooks(self) -> Path:
+        folder = self.git.config.get("core.hookspath", self.common / "hooks")
+        return self.context.source / os.path.expanduser(folder)
+
+    def shared_hooks(self) -> list[Path]:
+        hooks = (hook for hook in children(self.hooks) if hook.suffix != ".sample")
+        return [*hooks, self.common / "config"]
 
     def mark_held(self, workspace: Workspace, held: bool) -> None:
         self.set_lock(workspace, "in use" if held else None)

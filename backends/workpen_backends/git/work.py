@@ -1,6 +1,7 @@
 """Finding the work in a git worktree, whatever its configuration and index flags would hide."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -47,7 +48,8 @@ class Inspect(GitRepository):
 
     def _history(self, workspace: Workspace) -> Status:
         history = History(self, workspace)
-        branch = list(filter(None, [self.git.commit(f"refs/heads/{workspace.branch}")]))
+        tip, stash = self.git.commits(f"refs/heads/{workspace.branch}", "refs/stash")
+        branch = [tip] if tip else []
         if not self.entry(workspace).is_dir():
             return Status(history.at_risk(branch))
         reflog = Reflog(self.refs_of(workspace))
@@ -55,7 +57,24 @@ class Inspect(GitRepository):
         made = (reflog.committed or workspace.fork != workspace.base) and reflog.head
         is_new = reflog.head != workspace.fork
         landed = made and is_new and not work and history.has_landed([*branch, *reflog.tips[:1]])
-        return Status(work, landed=bool(landed))
+        stashes = self._stashes(workspace, reflog) if stash else ()
+        return Status([*work, *stashes], landed=bool(landed))
+
+    def _stashes(self, workspace: Workspace, reflog: Reflog) -> Iterator[Work]:
+        """All worktrees share one list, so we go by each stash's branch, parent and time."""
+        listing = self.git("log", "--walk-reflogs", "--format=%h %ct %P%x00%gs", "refs/stash", "--")
+        visited = {commit for commit, _ in reflog.moves}
+        for line in filter(None, listing.text.split("\n")):
+            facts, _, subject = line.partition("\0")
+            stash, made, parent, *_ = facts.split()
+            on = re.match(r"(?:WIP on|On) ([^:]+):", subject)
+            branch = on[1] if on else None
+            if branch in (None, "(no branch)"):
+                is_ours = parent in reflog.made or (parent in visited and bool(reflog.checked_out))
+            else:
+                is_ours = branch in (workspace.branch, *reflog.checked_out) and parent in visited
+            if is_ours and int(made) >= int(workspace.created):
+                yield Work("shelf", f"the stash {stash} ({subject})")
 
 
 def moved_to(entry: Path) -> Path | None:

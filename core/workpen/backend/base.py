@@ -155,6 +155,10 @@ class IsolationBackend(ABC):
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
         """Keep `symlink` folders out of commits, where ignore rules for folders miss links."""
 
+    def shared_hooks(self) -> Sequence[Path]:
+        """Hooks and settings files that a workspace can write, and the main checkout runs."""
+        return ()
+
     def files_intact(self, spare: Workspace) -> bool | None:
         """Whether a spare's files are unchanged. With None, the core compares them itself."""
         return None

@@ -13,13 +13,14 @@ from shlex import quote
 from workpen.model import Workspace
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_SET_BY_THE_SHELL = ("PWD", "OLDPWD", "_")
 
 
 def exports(workspace: Workspace) -> str:
     pairs = " ".join(
         f"{name}={quote(value)}"
         for name, value in workspace.env.items()
-        if _VARIABLE.fullmatch(name)
+        if _VARIABLE.fullmatch(name) and name not in _SET_BY_THE_SHELL
     )
     return f'case "$_workpen_folder/" in {quote(str(workspace.path))}/*) export {pairs};; esac\n'
 

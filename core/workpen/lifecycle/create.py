@@ -63,6 +63,7 @@ def _still_exists(project: Project, record: Record) -> bool:
     name = record.workspace.name
     with project.backend(record) as backend:
         if folder_mark.is_ours(record, backend):
+            folder_mark.require_link(record, backend)
             return True
         status = work.inspect(record, backend)
         if status.holds_work:
@@ -84,6 +85,8 @@ def _reuse(project: Project, record: Record, name: str, options: Options) -> Wor
         callers = {options.owner["pid"]} if options.owner else in_use.lineage()
         if owner.pid not in callers:
             raise InUse(f"{name} is held by {owner}")
+    if not record.port:  # made by a release that gave none
+        slots.claim_ports(record)
     set_owner(project, record, options.owner or (record.owner if owner else None))
     return record.workspace
 

@@ -32,6 +32,17 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     if record.owner:
         backend.mark_held(workspace, True)
     checkpoint()
+    _warn_once_if_nested(project, workspace)
+
+
+def _warn_once_if_nested(project: Project, workspace: Workspace) -> None:
+    told = project.store.folder / "told-of-nesting"
+    if workspace.path.is_relative_to(workspace.source) and not told.exists():
+        told.touch()
+        log.warning(
+            "workspaces lie inside the main checkout, so tools that search upwards, such as node,"
+            " uv and cargo, can find its files; to avoid that, set `root` to a folder outside"
+        )
 
 
 def _check_out(project: Project, backend: IsolationBackend, record: Record) -> None:

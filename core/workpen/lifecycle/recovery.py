@@ -13,9 +13,9 @@ from workpen.system.files import children
 from workpen.system.locks import Busy
 
 
-def recover(project: Project) -> None:
+def recover(project: Project, *, only_reads: bool = False) -> None:
     """Run before every operation. With nothing to do, it costs two small reads."""
-    relocation.follow_move(project)
+    relocation.follow_move(project, only_reads)
     store = project.store
     for marker in children(store.busy):
         failure = f"an interrupted step on {marker.name} will be retried"
@@ -35,7 +35,7 @@ def claimed(project: Project, which: Workspace | str) -> Iterator[Record]:
 def settle(project: Project, key: str) -> Record | None:
     """Recover the workspace with this claimed name. Return its record, or None if it is gone."""
     home = project.store.live / key
-    record = Record.load(home)
+    record = project.store.load(key)
     if record is None:
         if any(child.suffix != ".tmp" for child in children(home)):
             raise DamagedRecord(f"{home} has lost its record; move it away to free the name")

@@ -1,29 +1,67 @@
-"""Following a repository that was moved, and keeping a copy away from the original's workspaces."""
+"""Telling a repository that was moved or copied from one that is only mounted at a second path.
+
+Workspaces follow a move, and a copy gives up the original's. At a second path, as in a container,
+each side keeps the workspaces that it made and leaves the other's alone.
+"""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from workpen.errors import warning_on_failure
-from workpen.store import backlinks
+from workpen.store import backlinks, slots
 from workpen.store.project import Project
 from workpen.store.records import Record
-from workpen.system.files import read_json, write_json
+from workpen.system.files import mount_around, read_json, write_json
 from workpen.system.locks import lock
 
 
-def follow_move(project: Project) -> None:
-    store = project.store
-    address = store.folder / "address.json"
-    here = [str(project.source), str(store.folder)]
-    if read_json(address, None) == here:
+class _Address(NamedTuple):
+    """How the repository looked at one path of its store."""
+
+    source: str
+    inode: int
+    """Of the store. A copy has another."""
+    mount: str
+    """The mount around the store. A rename stays within it."""
+
+
+def follow_move(project: Project, only_reads: bool) -> None:
+    store, source = project.store, str(project.source)
+    if read_json(store.addresses, {}).get(str(store.folder), [None])[0] == source:
+        return
+    mount = mount_around(store.folder)
+    here = _Address(source, store.folder.stat().st_ino, f"{mount} {mount.stat().st_ino}")
+    if only_reads and not _records(project, _other_mounts(project, here)):
         return
     with lock(store.folder / "relocation.lock"):
-        for area in (store.live, store.trash, store.spares):
-            for record in store.records(area, quiet=True):
-                if [str(record.workspace.source), record.store] != here:
-                    _relocate(project, record)
+        others = _other_mounts(project, here)
+        for record in _records(project, others):
+            if (record.workspace.source, record.store) != (project.source, str(store.folder)):
+                _relocate(project, record)
         store.index.unlink(missing_ok=True)
-        write_json(address, here)
+        write_json(store.addresses, others | {str(store.folder): here})
+        (store.folder / "address.json").unlink(missing_ok=True)
+
+
+def _other_mounts(project: Project, here: _Address) -> dict[str, _Address]:
+    store = project.store
+    known = {path: _Address(*it) for path, it in read_json(store.addresses, {}).items()}
+    # Format 1 noted no mount. A repository that is itself a mount point did not get there by `mv`.
+    old = read_json(store.folder / "address.json", None)
+    if old and mount_around(store.folder) == project.source:
+        known.setdefault(old[1], _Address(old[0], here.inode, ""))
+    known.pop(str(store.folder), None)
+    same_files = {path: it for path, it in known.items() if it.inode == here.inode}
+    return {path: it for path, it in same_files.items() if it.mount != here.mount}
+
+
+def _records(project: Project, others: dict[str, _Address]) -> list[Record]:
+    """All but those of the other mounts."""
+    store = project.store
+    areas = (store.live, store.trash, store.spares)
+    found = (it for area in areas for it in store.records(area, quiet=True, all_mounts=True))
+    return [record for record in found if record.store not in others]
 
 
 def _relocate(project: Project, record: Record) -> None:
@@ -49,6 +87,8 @@ def _relocate(project: Project, record: Record) -> None:
     workspace.source, workspace.path = project.source, path
     record.store, record.outside_tree = str(store.folder), str(tree or "")
     record.set_variables()
+    if record.state == "ready":
+        slots.claim_ports(record)  # a copy needs its own
     if record.state == "ready" and path.is_dir():
         backlinks.write(workspace, replace=True)
         failure = f"{workspace.name} could not follow the repository's move"

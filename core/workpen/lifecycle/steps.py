@@ -9,7 +9,8 @@ from workpen.backend.protocols import Restorable
 from workpen.errors import CommandFailed, WorkpenError, log, warning_on_failure
 from workpen.lifecycle import provision, shedding
 from workpen.model import Workspace
-from workpen.store import folder_mark, slots
+from workpen.safety import hooks
+from workpen.store import folder_mark, ports, slots
 from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
@@ -53,6 +54,8 @@ def _unregister(backend: IsolationBackend, record: Record, workspace: Workspace)
             raise CommandFailed(f"{error}\n--force removes it all the same") from error
         log.warning("%s", error)
     branches.drop(backend, workspace, force=record.forced)
+    for warning in hooks.warnings(backend, [record.workspace.path]):
+        log.warning("%s", warning)
 
 
 def file_away(project: Project, backend: IsolationBackend, record: Record) -> None:
@@ -143,6 +146,7 @@ def delete(project: Project, backend: IsolationBackend, record: Record) -> None:
                 _unregister(backend, record, workspace)
             finally:
                 delete_tree(workspace.path)
+        ports.release(record)
         slots.release(project.store, record)
         if record.home.exists():
             project.store.throw_away(record)

@@ -10,6 +10,7 @@ from workpen.backend.protocols import Restorable
 from workpen.errors import WorkpenError, log
 from workpen.lifecycle import shedding
 from workpen.model import Trashed
+from workpen.store import ports
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.files import tree_size
@@ -44,6 +45,7 @@ def _discard(project: Project, record: Record) -> None:
     with project.backend(record) as backend:
         if isinstance(backend, Restorable):
             backend.discard(record.workspace)
+    ports.release(record)
     project.store.throw_away(record)
     log.info("deleted %s from the trash", record.workspace.name)
 

@@ -5,6 +5,7 @@ from typing import Any
 from workpen.config import plugins, trust
 from workpen.config.settings import OPTIONS, REPOSITORY_FILE, backend_options, user_file
 from workpen.errors import DamagedRecord, WorkpenError
+from workpen.safety import hooks
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.files import children
@@ -15,16 +16,22 @@ def examine(project: Project) -> dict[str, Any]:
     settings, store = project.settings, project.store
     origin = settings.lookup("backend")[1]
     keys = OPTIONS | backend_options(project.backend_name)
-    problems = list(filter(None, [plugins.load(project.backend_name).missing()]))
+    lacking = plugins.load(project.backend_name).missing()
+    problems = [lacking] if lacking else []
     if trust.needed(project.source, settings) and not trust.granted(project.source, settings):
         problems.append(f"{REPOSITORY_FILE} is not approved; read it and run: workpen trust")
+    folders = []
     for home in (*children(store.live), *children(store.trash)):
         try:
-            Record.load(home)
+            if record := Record.load(home):
+                folders.append(record.workspace.path)
         except DamagedRecord as error:
             problems.append(str(error))
     try:
         root = str(project.root)
+        if not lacking:
+            with project.backend() as backend:
+                problems += hooks.warnings(backend, [*folders, project.root])
     except WorkpenError as error:
         root = ""
         problems.append(str(error))

@@ -167,6 +167,8 @@ def expire(project: Project) -> None:
 def _worth_keeping(project: Project, home: Path) -> bool:
     with suppress(WorkpenError):
         spare = Record.load(home)
+        if spare and spare.store != str(project.store.folder):
+            return True  # it is for the other mount of the repository to decide
         if spare and _is_finished(spare) and project.settings["spares"] != 0:
             with project.backend(spare) as backend:
                 return (

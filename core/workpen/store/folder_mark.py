@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
+from workpen.backend.names import argument
 from workpen.errors import NotFound
 from workpen.model import Workspace
 from workpen.store.records import Record
@@ -36,6 +37,16 @@ def is_ours(record: Record, backend: IsolationBackend) -> bool:
 def require_folder(record: Record, backend: IsolationBackend) -> None:
     if not is_ours(record, backend):
         raise NotFound(f"the folder of {record.workspace.name} is gone: {record.workspace.path}")
+
+
+def require_link(record: Record, backend: IsolationBackend) -> None:
+    """Without its own metadata, the VCS in a folder would act on a checkout further up."""
+    name = record.workspace.name
+    if backend.overrides("recognises") and not backend.recognises(record.workspace):
+        raise NotFound(
+            f"{record.workspace.path} is no longer a checkout of its own. To move what is left to"
+            f" the trash, run: workpen remove --force {argument(name)}"
+        )
 
 
 def without_folder(workspace: Workspace) -> Workspace:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workpen.backend import names
-from workpen.errors import DamagedRecord, NotFound, log, warning_on_failure
+from workpen.errors import DamagedRecord, NameTaken, NotFound, log, warning_on_failure
 from workpen.model import Workspace
 from workpen.store import backlinks, schema
 from workpen.store.records import Record
@@ -25,6 +25,7 @@ class Store:
         self.busy = folder / "busy"
         self.logs = folder / "logs"
         self.index = folder / "index.json"
+        self.addresses = folder / "addresses.json"
         self.janitor_log = folder / "janitor.log"
 
     def prepare(self) -> None:
@@ -33,10 +34,24 @@ class Store:
             part.mkdir(exist_ok=True)
         schema.upgrade_store(self.folder)
 
-    def records(self, area: Path, *, quiet: bool = False) -> Iterator[Record]:
+    def load(self, key: str) -> Record | None:
+        """A live record. One that was made at another mount of the repository is refused."""
+        record = Record.load(self.live / key)
+        if record and record.store != str(self.folder):
+            raise NameTaken(
+                f"{record.workspace.name} was made where this repository is mounted at"
+                f" {record.workspace.source}; use it there. If that path is gone for ever,"
+                f" delete {self.addresses}"
+            )
+        return record
+
+    def records(
+        self, area: Path, *, quiet: bool = False, all_mounts: bool = False
+    ) -> Iterator[Record]:
         for home in children(area):
             try:
-                if record := Record.load(home):
+                record = Record.load(home)
+                if record and (all_mounts or record.store == str(self.folder)):
                     yield record
             except DamagedRecord as error:
                 log.log(logging.DEBUG if quiet else logging.WARNING, "%s", error)
@@ -48,7 +63,7 @@ class Store:
 
     def find(self, which: Workspace | str) -> Record:
         name = which if isinstance(which, str) else which.name
-        record = Record.load(self.live / names.key(name))
+        record = self.load(names.key(name))
         is_another = record and isinstance(which, Workspace) and which != record.workspace
         if not record or is_another or record.state == "creating":
             raise NotFound(f"there is no workspace {name!r}; see: workpen list")

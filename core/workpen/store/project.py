@@ -64,8 +64,8 @@ class Project:
         if checked:
             kind.require()
         state = self.store.folder / "backends" / name
-        state.parent.mkdir(exist_ok=True)
-        state.mkdir(exist_ok=True)
+        if self.store.folder.exists():  # `doctor` leaves a repository without one as it is
+            state.mkdir(parents=True, exist_ok=True)
         inside = slots.record_around(self.store, self.start) if self.start != self.source else None
         context = Context(
             source=self.source,

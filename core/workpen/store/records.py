@@ -23,6 +23,8 @@ class Record:
     store: str
     """The store that wrote this record, which tells a moved repository from a copied one."""
     slot: int = 0
+    port: int = 0
+    """The first of its ten ports, or 0 if it has none."""
     folder_mark: str = ""
     """How the folder is marked as ours; see `workpen.store.folder_mark`."""
     spare_key: str = ""
@@ -84,6 +86,9 @@ class Record:
             "WORKPEN_BASE": self.workspace.base,
             "WORKPEN_SLOT": str(self.slot),
         }
+        self.workspace.env.pop("WORKPEN_PORT", None)
+        if self.port:
+            self.workspace.env["WORKPEN_PORT"] = str(self.port)
 
     @classmethod
     def load(cls, home: Path) -> "Record | None":

@@ -17,6 +17,7 @@ RECORD: Schema = {
     "state": str,
     "store": str,
     "slot": int,
+    "port": int,
     "folder_mark": str,
     "spare_key": str,
     "symlink": list,

@@ -1,4 +1,4 @@
-"""Each live workspace's slot number and folder, and an index that finds one by its path."""
+"""Each workspace's slot number and folder, and an index that finds one by its path."""
 
 import os
 from contextlib import suppress
@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workpen.backend import names
-from workpen.errors import DamagedRecord, NameTaken
-from workpen.store import backlinks
+from workpen.errors import DamagedRecord, NameTaken, log, warning_on_failure
+from workpen.store import backlinks, ports
 from workpen.store.folders import Store
 from workpen.store.records import Record
-from workpen.system.files import children, read_json, write_json
+from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
 
 
@@ -31,23 +31,41 @@ def require_free(path: Path) -> None:
 
 
 def reserve(store: Store, record: Record) -> None:
-    """Give a workspace its slot, make its parent folder, and save its record as a live one."""
+    """Give a workspace its slot and ports, make its parent folder, and save it as a live one.
+
+    The trash keeps its slots, so that a restored workspace has the number that `setup` used.
+    """
     workspace, key = record.workspace, names.key(record.workspace.name)
-    root = workspace.path.parent
+    root, before = workspace.path.parent, (record.slot, record.port)
     with lock(store.folder / "admission.lock"):
-        index = _index(store)
-        taken = {entry.slot for entry in index.values()}
-        if not record.slot or record.slot in taken:
+        live, trashed = _index(store, store.live), _index(store, store.trash)
+        trashed.pop(f"trash/{workspace.id}", None)
+        if not record.slot or record.slot in {entry.slot for entry in live.values()}:
+            taken = {entry.slot for entry in (live | trashed).values()}
             record.slot = next(slot for slot in count(1) if slot not in taken)
-        beside = [e.made_folders for e in index.values() if os.path.dirname(e.path) == str(root)]
+        beside = [e.made_folders for e in live.values() if os.path.dirname(e.path) == str(root)]
         record.made_folders = max([sum(not it.exists() for it in workspace.path.parents), *beside])
-        write_json(store.index, index | {key: _Entry.of(record)})
+        write_json(store.index, live | trashed | {f"live/{key}": _Entry.of(record)})
         record.set_variables()
         root.mkdir(parents=True, exist_ok=True)
         backlinks.write(workspace)
         workspace.home.mkdir(exist_ok=True)
         record.save()
         record.move_to(store.live / key)
+    claim_ports(record)
+    if any(old and old != new for old, new in zip(before, (record.slot, record.port), strict=True)):
+        log.warning(
+            "another workspace has taken the slot or the ports of %s. It now has slot %d and port"
+            " %d; update the files that name the old ones",
+            *(workspace.name, record.slot, record.port),
+        )
+
+
+def claim_ports(record: Record) -> None:
+    with warning_on_failure(f"{record.workspace.name} has no WORKPEN_PORT of its own"):
+        ports.claim(record)
+    record.set_variables()
+    record.save()
 
 
 def release(store: Store, record: Record) -> None:
@@ -64,21 +82,21 @@ def release(store: Store, record: Record) -> None:
 def record_around(store: Store, path: Path) -> Record | None:
     """The record of the workspace that holds `path`, whether or not its folder is still there."""
     folders = set(map(str, (path, *path.parents)))
-    for key, entry in _index(store).items():
+    for key, entry in _index(store, store.live).items():
         with suppress(DamagedRecord):
-            record = Record.load(store.live / key) if entry.path in folders else None
+            record = Record.load(store.folder / key) if entry.path in folders else None
             if record and record.finished and path.is_relative_to(record.workspace.path):
                 return record
     return None
 
 
-def _index(store: Store) -> dict[str, _Entry]:
+def _index(store: Store, area: Path) -> dict[str, _Entry]:
     """A cache, so that not every record has to be read. What it lacks comes from the records."""
     cached, index = read_json(store.index, {}), {}
-    for home in children(store.live):
+    for key in (f"{area.name}/{name}" for name in (os.listdir(area) if area.exists() else ())):
         with suppress(DamagedRecord):
-            if home.name in cached:
-                index[home.name] = _Entry(*cached[home.name])
-            elif record := Record.load(home):
-                index[home.name] = _Entry.of(record)
+            if key in cached:
+                index[key] = _Entry(*cached[key])
+            elif record := Record.load(store.folder / key):
+                index[key] = _Entry.of(record)
     return index

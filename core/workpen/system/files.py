@@ -127,6 +127,12 @@ def mounts_in(folder: Path) -> list[str]:
     return [point for point in points if Path(point).is_relative_to(real)]
 
 
+def mount_around(folder: Path) -> Path:
+    while folder.parent != folder and can_rename(folder, folder.parent):
+        folder = folder.parent
+    return folder
+
+
 def delete_tree(path: Path) -> None:
     """Delete a file or a tree, read-only parts too, but never through a link or a mount point."""
     if not is_folder(path):

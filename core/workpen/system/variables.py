@@ -8,8 +8,8 @@ from workpen.model import Workspace
 from workpen.system.files import VCS_FOLDERS
 
 _PYTHON_STARTUP = str(Path(__file__).with_name("python_startup"))
-# A path inside a longer value: after a separator, a flag such as -I, or a URL's scheme.
-_EMBEDDED = r"""(^|[\s:;,="']|(?:^|\s)-[A-Za-z]|:/{2,3}(?=/))(/[^\s:;,"']+)"""
+# A path inside a longer value: after a separator, or a flag such as -I.
+_EMBEDDED = r"""([\s;,="']|(?:^|\s)-[A-Za-z])(/[^\s:;,"']+)"""
 
 
 def workspace_variables(workspace: Workspace) -> dict[str, str]:
@@ -26,7 +26,7 @@ def workspace_variables(workspace: Workspace) -> dict[str, str]:
         _put_first(variables, "PYTHONPATH", _PYTHON_STARTUP)
     if (workspace.home / "bin").is_dir():
         _put_first(variables, "PATH", str(workspace.home / "bin"))
-    return variables | workspace.env
+    return variables | {"PWD": str(workspace.path)} | workspace.env
 
 
 def _repointed(value: str, workspace: Workspace) -> str:
@@ -42,12 +42,15 @@ def _moved(path: str, workspace: Workspace) -> str:
     origins = [workspace.source]
     if os.environ.get("WORKPEN_SOURCE") == str(workspace.source):  # we run in another workspace
         origins.insert(0, Path(os.environ.get("WORKPEN_PATH", workspace.source)))
-    for candidate in (path, os.path.realpath(path)):
+    for candidate in (f"/{path.lstrip('/')}", os.path.realpath(path)):
         if Path(candidate).is_relative_to(workspace.path):
             break
         for origin in filter(Path(candidate).is_relative_to, origins):
             inside = Path(candidate).relative_to(origin)
-            return path if VCS_FOLDERS & set(inside.parts[:1]) else str(workspace.path / inside)
+            if VCS_FOLDERS & set(inside.parts[:1]):
+                return path
+            url_slashes = path[: -len(path.lstrip("/")) - 1]
+            return f"{url_slashes}{workspace.path / inside}{'/' * path.endswith('/')}"
     return path
 
 
