@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.claude_hook import hooks_running, write_settings
-from support.claude_model import Call, bash, subagent
+from support.claude_model import Actor, Call, bash, subagent
 from support.git import git
 from support.shell import eventually
 
@@ -209,6 +209,15 @@ def test_a_name_is_resumed_and_exit_loses_no_work(claude, plugin, checkout, work
             terminal.expect("workpen restore feat/x")
     kept = workspaces.restore("feat/x") if plugin else workspaces.get("feat/x")
     assert (kept.path / "notes.txt").read_text() == "precious\n"
+
+
+def test_a_session_in_a_workspace_has_the_users_local_memory(claude, checkout, monkeypatch):
+    heard, reply = [], Actor.reply
+    monkeypatch.setattr(Actor, "reply", lambda self, it: heard.append(it) or reply(self, it))
+    (checkout.path / "CLAUDE.local.md").write_text("The word is marmalade.\n")
+    claude.run(checkout.path, "--worktree=job", main=steps(WHERE))
+    assert json.dumps(heard[0]).count("marmalade") == 1
+    assert not checkout.open().status("job").holds_work
 
 
 def choose_removal(terminal):

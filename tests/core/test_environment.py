@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.claude_hook import StandIn
 from support.git import GitCheckout, commit
+from support.needs import require
 from support.shell import cli, sh, write
 from workpen import CommandFailed, Workspaces
 from workpen.store import ports
@@ -75,6 +77,14 @@ def test_a_program_that_only_the_main_checkout_has_is_not_run(repo, tmp_path):
     env = os.environ | {"PATH": f"{repo.path}/build:{os.environ['PATH']}"}
     assert "not on the PATH of" in cli(repo.path, "run", "--", "tool", env=env, expect=1).stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_pip_does_not_fall_through_to_the_systems_python(repo):
+    env = os.environ | {"VIRTUAL_ENV": f"{repo.path}/.venv"}
+    system = Path(sys.base_prefix, "bin/python3")
+    require(sh(system, "-m", "pip", "--version", check=False), "the system's Python has no pip")
+    install = (system, "-m", "pip", "install", "--no-index", "--dry-run", "absent")
+    assert "virtualenv" in cli(repo.path, "run", "--", *install, env=env, expect=3).stderr
 
 
 def test_one_workspace_does_not_lead_into_another(repo, workspaces, monkeypatch):

@@ -27,6 +27,7 @@ from workpen.model import Workspace
 
 _SUBAGENT = re.compile(r"agent-a[0-9a-f]{16}")
 _REQUEST = re.compile(r"pr-([1-9][0-9]{0,11})")
+_LOCAL_MEMORY = "CLAUDE.local.md"
 _OPTIONS = {"base": "baseRef", "sparse": "sparsePaths", "symlink": "symlinkDirectories"}
 
 
@@ -170,4 +171,8 @@ def _options(source: Path, worktree: Mapping[str, Any]) -> dict[str, Any]:
         raise ConfigError(
             f"Claude Code's worktree.baseRef is {options['base']!r}; set it to fresh or head"
         )
+    # The client looks for it in the folders above its own, and those do not lead to `source`.
+    linked = options.get("symlink", own["symlink"])
+    if (source / _LOCAL_MEMORY).is_file() and isinstance(linked, list | tuple):
+        options["symlink"] = [*linked, _LOCAL_MEMORY]
     return options

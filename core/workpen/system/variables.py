@@ -23,6 +23,8 @@ def workspace_variables(workspace: Workspace) -> dict[str, str]:
         for name, value in os.environ.items():
             if not name.startswith("WORKPEN_") and (new := _repointed(value, workspace)) != value:
                 variables[name] = new
+        if "VIRTUAL_ENV" in variables:  # until it exists here, the system's pip would answer
+            variables["PIP_REQUIRE_VIRTUALENV"] = "1"
         _put_first(variables, "PYTHONPATH", _PYTHON_STARTUP)
     if (workspace.home / "bin").is_dir():
         _put_first(variables, "PATH", str(workspace.home / "bin"))
