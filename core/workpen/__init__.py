@@ -79,6 +79,10 @@ from workpen.system.variables import workspace_variables as workspace_variables
 if TYPE_CHECKING:
     from workpen.manager import Workspaces as Workspaces
 else:
+    __all__ = [
+        *(name for name in dir() if name[0] != "_" and name != "TYPE_CHECKING"),
+        "Workspaces",
+    ]
 
     def __getattr__(name: str) -> object:
         """Import the manager late, so that the command can turn the garbage collector off first."""

@@ -98,12 +98,17 @@ class Conflict(Refused):
 
 @contextmanager
 def os_errors() -> Iterator[None]:
-    """Turn a full disk, a missing permission and the like into a `WorkpenError`."""
+    """Turn a full disk, a missing permission, a lack of memory and such into a `WorkpenError`."""
     try:
         yield
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         raise WorkpenError(f"{error.strerror or error}{where}") from error
+    except MemoryError:
+        raise WorkpenError("out of memory; a file may be too large for this command") from None
+    except UnicodeEncodeError as error:
+        advice = "use a UTF-8 locale, such as LC_ALL=C.UTF-8"
+        raise WorkpenError(f"{error.object!a} does not fit the locale; {advice}") from error
 
 
 @contextmanager

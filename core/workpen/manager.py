@@ -21,7 +21,7 @@ from workpen.store.folder_mark import is_ours, require_folder, require_link
 from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
-from workpen.system.variables import workspace_variables
+from workpen.system.variables import is_paths, workspace_variables
 
 kept_log = log.getChild("kept")
 
@@ -63,8 +63,9 @@ class Workspaces:
     @contextmanager
     def _operation(self, *, only_reads: bool = False) -> Iterator[Project]:
         with os_errors():
-            if not only_reads or self._project.store.folder.exists():
+            if not only_reads:
                 self._project.store.prepare()
+            if self._project.store.folder.exists():
                 recovery.recover(self._project, only_reads=only_reads)
             yield self._project
 
@@ -128,7 +129,7 @@ class Workspaces:
     def withdraw(self, workspace: Workspace) -> None:
         """Undo the `create` that returned `workspace`, when its result turns out to be of no use.
 
-        As after a failed create, nothing is left. One that holds work goes to the trash instead,
+        As after a failed create, nothing is left. One that may hold work goes to the trash instead,
         and one that was reused stays as it is.
         """
         if workspace.is_new:
@@ -141,7 +142,7 @@ class Workspaces:
             create.set_owner(project, record, None)
 
     def get(self, workspace: Workspace | str) -> Workspace:
-        """Raises `NotFound` unless the workspace and its folder are there."""
+        """Raises `NotFound` if it, its folder or its link to the repository is missing."""
         with self._operation(only_reads=True) as project:
             record = project.store.find(workspace)
             with project.backend(record) as backend:
@@ -195,6 +196,7 @@ class Workspaces:
         """
         with self._operation() as project, recovery.claimed(project, workspace) as record:
             remove.remove(project, record, force, keep_branch, disregard)
+        trash.warn_if_over_limit(project)
         janitor.after_command(project, trashed=True)
 
     def restore(self, workspace: Workspace | str) -> Workspace:
@@ -205,12 +207,13 @@ class Workspaces:
     def trash(self) -> list[Trashed]:
         """What can be restored, newest first."""
         with self._operation(only_reads=True) as project:
+            trash.warn_if_over_limit(project)
             return trash.entries(project)
 
-    def empty_trash(self) -> None:
-        """Delete all that is in the trash, permanently."""
+    def empty_trash(self, *which: Workspace | str) -> None:
+        """Delete permanently the entries with these names or ids, or without any, all."""
         with self._operation() as project:
-            trash.expire(project, keep=float("-inf"))
+            trash.empty(project, which)
             project.store.empty_garbage()
 
     def sweep(
@@ -268,7 +271,7 @@ class Workspaces:
         project = self._project
         with os_errors():
             trust.grant(project.source, project.settings)
-        return trust.needed(project.source, project.settings)
+        return trust.needed(project.source, project.settings) | trust.lowered(project.settings)
 
     def doctor(self) -> dict[str, Any]:
         """The backend, the folders, each setting with its origin, and the problems found."""
@@ -285,7 +288,9 @@ class Workspaces:
 
 def _with_env(workspace: Workspace) -> Workspace:
     """Only part of `env` is stored. The rest depends on the caller's own environment."""
-    return replace(workspace, env=workspace_variables(workspace))
+    env = workspace_variables(workspace)
+    inherited = env.keys() - workspace.env.keys()
+    return replace(workspace, env=env, unlisted={it for it in inherited if not is_paths(env[it])})
 
 
 def _read(parse: Callable[[object], Any], value: object) -> Any:

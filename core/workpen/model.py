@@ -1,6 +1,6 @@
 """The plain values that pass between callers, the core and backends."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -55,6 +55,8 @@ class Workspace:
     branch_state: BranchState = field(default_factory=BranchState, repr=False)
     is_new: bool = field(default=False, repr=False)
     """True on the result of a `create` that made the workspace, rather than reused it."""
+    unlisted: Container[str] = field(default=(), repr=False)
+    """The names in `env` that JSON leaves out, because they may hold the caller's secrets."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Workspace) and other.id == self.id
@@ -69,7 +71,7 @@ class Workspace:
             "backend": self.backend,
             "branch": self.branch,
             "base": self.base,
-            "env": self.env,
+            "env": {name: it for name, it in self.env.items() if name not in self.unlisted},
         }
 
 
@@ -123,7 +125,7 @@ class Status:
 
     @classmethod
     def unknown(cls, why: str) -> "Status":
-        return cls([Work("unknown", why)])
+        return cls([Work("unknown", " ".join(why.split("\n")))])
 
     @property
     def holds_work(self) -> bool:
@@ -175,6 +177,10 @@ class Trashed(NamedTuple):
     reasons: Sequence[str]
     """The work that it held."""
     files: Path
+    caches_expire: float
+    """From when a full trash may empty its `node_modules`, venvs and tagged cache folders."""
+    size: int | None
+    """Bytes on disk, once the background has measured them."""
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"files": str(self.files)}
@@ -189,5 +195,11 @@ class Progress(NamedTuple):
 
 
 def summary(items: Sequence[str], most: int = 5) -> str:
+    """One line, even if a file's name has a line break in it."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    return ", ".join(items[:most]).replace("\n", "\\n") + more
+
+
+def format_size(size: int) -> str:
+    unit, length = ("GB", 1e9) if size >= 1e9 else ("MB", 1e6) if size >= 1e6 else ("KB", 1e3)
+    return f"{size / length:.1f} {unit}"

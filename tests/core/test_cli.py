@@ -201,3 +201,19 @@ def test_a_create_imports_nothing_heavy(repo, tmp_path, monkeypatch):
     }
     others = {f"workpen_backends.{name}" for name in ("command", "hg", "p4", "svn")}
     assert imported & (heavy | others | {"workpen.claude", "workpen.batch"}) == set()
+
+
+def test_a_line_break_in_a_files_name_starts_no_line(repo, workspaces):
+    write(workspaces.create("job").path, {"a\nforged": "x"})
+    for command in (["status", "job"], ["remove", "job"], ["list"]):
+        done = cli(repo.path, *command, expect=None)
+        assert "\nforged" not in done.stdout + done.stderr
+
+
+def test_an_argument_in_a_usage_error_stays_text(repo):
+    assert "\x1b" not in cli(repo.path, "list", "\x1b]0;title\a", expect=2).stderr
+
+
+def test_a_huge_number_in_the_settings_is_an_error(repo):
+    write(repo.path, {".workpen.toml": f"spares = {'9' * 5000}"})
+    assert ".workpen.toml" in cli(repo.path, "list", expect=2).stderr

@@ -129,6 +129,21 @@ def test_any_exception_from_inspect_counts_as_work(tmp_path, monkeypatch):
     assert (workspaces.restore("job").path / "README").exists()
 
 
+@pytest.mark.parametrize("harm", ["rm .git", 'cd ..; rm -r "$OLDPWD"; mkdir "$OLDPWD"'])
+def test_withdraw_deletes_nothing_that_it_cannot_judge(workspaces, harm):
+    workspace = workspaces.create("job")
+    sh("sh", "-ec", harm, cwd=workspace.path)
+    write(workspace.path, {"notes": "x"})
+    workspaces.withdraw(workspace)
+    assert any((it / "notes").exists() for it in (workspace.path, workspaces.trash()[0].files))
+
+
+def test_a_star_import_has_the_manager():
+    names = {}
+    exec("from workpen import *", names)
+    assert {"Workspaces", "Workspace", "WouldLoseWork"} <= names.keys()
+
+
 def test_withdraw_never_deletes_work_or_what_was_there_before(repo, workspaces):
     made = workspaces.create("job")
     reused = workspaces.create("job", reuse=True)

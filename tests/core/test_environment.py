@@ -187,3 +187,17 @@ class TestPorts:
         workspaces.remove(trashed)
         workspaces.remove(live)
         assert self.port(workspaces.restore(trashed)) == self.port(live)
+
+
+def test_the_host_of_a_url_is_no_path(repo, workspaces, monkeypatch):
+    monkeypatch.setenv("SERVICE", f"http:/{repo.path}")
+    assert "SERVICE" not in workspaces.create().env
+
+
+def test_json_leaves_out_what_may_hold_the_callers_secrets(repo, workspaces, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://me:hunter2@db/x?sslrootcert={repo.path}/ca")
+    monkeypatch.setenv("VIRTUAL_ENV", f"{repo.path}/.venv")
+    workspace = workspaces.create()
+    assert workspace.env["DATABASE_URL"].endswith(f"={workspace.path}/ca")
+    assert "hunter2" not in str(workspace.as_json())
+    assert workspace.as_json()["env"]["VIRTUAL_ENV"] == f"{workspace.path}/.venv"

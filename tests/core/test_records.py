@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.git import commit, git, init
-from support.shell import cli, sh, write
+from support.shell import backdate, cli, sh, write
 from workpen import DamagedRecord, NameTaken, NotFound, WorkpenError, Workspaces
 
 ROOTS = pytest.mark.parametrize("root", [".claude/worktrees", "../trees"])
@@ -73,6 +73,7 @@ def test_the_first_format_opens(repo, workspaces):
         "far_tree": "",
     }
     (home / "record.json").write_text(json.dumps(record))
+    backdate(path)
     assert [swept.name for swept in workspaces.sweep()] == ["job"]
     assert workspaces.restore("job").path == path
 
@@ -82,8 +83,9 @@ def test_the_second_format_has_these_keys(workspaces):
     record = json.loads((workspaces.create().home / "record.json").read_text())
     assert record["format"] == 2
     assert " ".join(sorted(record)) == (
-        "branch copied finished folder_mark forced format made_folders outside_tree owner port"
-        " reasons removed shed size slot spare_key state store symlink teardown used workspace"
+        "branch caches copied finished folder_mark forced format keep made_folders mount order"
+        " outside_tree owner port reasons removed shed size slot spare_key state store symlink"
+        " teardown uptime used workspace"
     )
     assert " ".join(sorted(record["workspace"])) == (
         "backend base branch created data env ephemeral fork id name path requested source sparse"
@@ -203,14 +205,6 @@ def test_an_old_handle_does_not_reach_a_namesake(workspaces):
     workspaces.create("job")
     with pytest.raises(NotFound):
         workspaces.remove(old, force=True)
-
-
-def test_the_trash_expires(repo, workspaces):
-    workspaces.remove(workspaces.create("job"))
-    workspaces.sweep()
-    (entry,) = workspaces.trash()
-    repo.open(trash_keep="0s").sweep()
-    assert (workspaces.trash(), repo.leftovers(), entry.files.exists()) == ([], [], False)
 
 
 def test_removal_does_not_look_into_ignored_folders(workspaces):

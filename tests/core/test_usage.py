@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from support.git import commit
-from support.shell import cli, eventually, write
+from support.shell import backdate, cli, eventually, write
 from workpen import InUse, NameTaken, UsageError
 
 
@@ -101,7 +101,14 @@ def forgotten(workspaces):
     workspace = workspaces.create(ephemeral=True)
     file = workspace.home / "record.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"used": 0}))
+    backdate(workspace.path)
     return workspace
+
+
+def test_a_recent_write_counts_as_use(workspaces):
+    idle, written = forgotten(workspaces), forgotten(workspaces)
+    write(written.path, {"notes.db": "ignored, and so not work"})
+    assert workspaces.sweep() == [idle]
 
 
 def age_the_last_sweep(repo):

@@ -162,6 +162,20 @@ def test_offline_uses_the_last_known_tip_and_no_remote_uses_head(repo, workspace
     assert workspaces.create().base == local
 
 
+def test_fresh_has_the_users_own_push_within_fetch_every(repo):
+    workspaces = repo.open(fetch_every="1h")
+    workspaces.create()
+    pushed = commit(repo.path, {"pushed": "x"})
+    repo.git("push", "-q")
+    assert workspaces.create().base == pushed
+
+
+def test_a_branch_in_the_way_of_the_prefix_is_named(repo):
+    repo.git("branch", "feat")
+    with pytest.raises(WorkpenError, match="'refs/heads/feat' exists"):
+        repo.open(branch_prefix="feat/").create("job")
+
+
 def test_fetch_every_allows_an_older_fetch(repo):
     workspaces = repo.open(fetch_every="1h")
     first = workspaces.create().base

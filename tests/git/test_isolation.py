@@ -56,6 +56,32 @@ def test_at_a_second_path_both_sides_keep_working(repo, tmp_path, root, hide):
     assert in_container(repo, tmp_path, work, hide).split("\t")[:2] == ["guest", "has work"]
 
 
+def test_a_container_that_has_only_the_checkout_leaves_the_hosts_workspaces(repo, workspaces):
+    workspace, parent = workspaces.create("host", ephemeral=True), repo.path.parent
+    script = (
+        f"mount -t tmpfs none /mnt; mkdir /mnt/r; mount --bind {repo.path} /mnt/r;"
+        f" mount -t tmpfs none {parent}; mkdir {repo.path}; mount --bind /mnt/r {repo.path}"
+    )
+    if subprocess.run(["unshare", "-m", "sh", "-ec", script], capture_output=True).returncode:
+        pytest.skip("this user may not mount")
+    sh("unshare", "-m", "sh", "-ec", f"{script}; {WORKPEN} -C {repo.path} sweep --older-than 0s")
+    assert workspaces.get("host") == workspace
+
+
+def test_a_copy_of_the_repository_can_go_on_with_a_branch(repo, workspaces, tmp_path):
+    made = commit(workspaces.create("job").path, {"work": "x"})
+    sh("cp", "-a", repo.path, tmp_path / "copy")
+    assert Workspaces(tmp_path / "copy").create("job", reuse=True).base == made
+
+
+def test_a_workspace_whose_main_checkout_has_moved_says_what_to_do(repo, workspaces, tmp_path):
+    path = workspaces.create("job").path
+    repo.path.rename(tmp_path / "moved")
+    assert "run there: workpen list" in cli(path, "list", expect=2).stderr
+    cli(tmp_path / "moved", "list")
+    assert cli(path, "path", "job").stdout == f"{path}\n"
+
+
 def test_workspaces_can_follow_a_repository_that_is_mounted_elsewhere_for_ever(repo, tmp_path):
     repo.open(root=".claude/worktrees").create("job")
     script = 'rm .git/workpen/addresses.json; git -C "$(workpen path job)" branch --show-current'

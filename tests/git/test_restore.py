@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.git import commit, git, init
+from support.git import commit, git
 from support.shell import write
 from workpen import CommandFailed
 
@@ -84,25 +84,15 @@ def test_if_saving_fails_nothing_is_removed(repo, workspaces):
     assert "locked" not in repo.git("worktree", "list", "--porcelain")
 
 
-def test_a_full_trash_sheds_the_oldest_bulk_and_nothing_else(repo, caplog):
-    write(repo.path, {".worktreeinclude": "build/settings\n", "build/settings": "default"})
-    workspaces = repo.open(trash_max_size="100MB")
-    for name in ("old", "new"):
-        path = workspaces.create(name).path
-        write(path, {"build/settings": "edited", "node_modules/small": "x"})
-        init(path / "build/vendored")
-        with (path / "build/large").open("wb") as file:
-            file.truncate(60 * 10**6)
-        workspaces.remove(name, force=True)
+def test_shed_files_come_back_as_they_were_whatever_the_attributes_say_now(repo):
+    workspaces = repo.open(trash_max_size="1B")
+    path = workspaces.create("job").path
+    files = repo.files(path)
+    workspaces.remove("job")
     workspaces.sweep()
-
-    old, new = workspaces.restore("old").path, workspaces.restore("new").path
-    assert not (old / "build/large").exists()
-    assert "emptied: build" in caplog.text
-    (new / "build/large").unlink()
-    assert repo.files(old) == repo.files(new)
-    assert git(old / "build/vendored", "log", "--format=%s") == "Begin"
-    assert git(old, "status", "--porcelain") == ""
+    assert not (workspaces.trash()[0].files / "README").exists()
+    write(repo.path, {".git/info/attributes": "* text eol=crlf"})
+    assert repo.files(workspaces.restore("job").path) == files
 
 
 def test_what_the_index_has_cached_survives_too(repo, workspaces):

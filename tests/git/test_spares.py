@@ -75,3 +75,13 @@ def test_sparse_rules_must_agree(repo, workspaces, spare):
     assert set(repo.files(thin.create().path)) == set(repo.files(thin.create().path))
     assert adopted(workspaces.create(), spare)
     assert list(repo.path.glob(".git/workpen/spares/*")) == []
+
+
+def test_a_spare_is_dropped_when_a_filters_program_has_changed(repo, workspaces, tmp_path):
+    repo.git("config", "filter.stamp.smudge", f"sh {tmp_path}/smudge")
+    repo.git("config", "filter.stamp.clean", "sed '$d'")
+    write(repo.path, {".git/info/attributes": "README filter=stamp"})
+    write(tmp_path, {"smudge": "cat; echo old"})
+    workspaces.warm()
+    write(tmp_path, {"smudge": "cat; echo new"})
+    assert (workspaces.create().path / "README").read_text().endswith("new\n")

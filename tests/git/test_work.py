@@ -249,6 +249,23 @@ def test_a_stash_is_the_work_of_the_workspace_that_made_it(repo, workspaces):
     assert not workspaces.status(one).holds_work
 
 
+def test_a_stash_is_found_after_the_branch_was_renamed(workspaces):
+    path = workspaces.create("job").path
+    git(path, "branch", "-m", "feature")
+    stashed(path)
+    assert [work.kind for work in workspaces.status("job").work] == ["shelf"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every folder")
+def test_a_folder_that_cannot_be_read_is_work(workspaces):
+    path = workspaces.create("job").path
+    write(path, {"private/notes": "x"})
+    (path / "private").chmod(0)
+    kinds = [work.kind for work in workspaces.status("job").work]
+    (path / "private").chmod(0o700)
+    assert kinds == ["unknown"]
+
+
 def test_an_abandoned_commit_is_found_with_reflogs_turned_off(repo, workspaces):
     repo.git("config", "core.logAllRefUpdates", "false")
     reflog_only(workspaces.create("job").path)

@@ -1,5 +1,6 @@
 """Running programs and writing files, as a user would."""
 
+import os
 import subprocess
 import sys
 import time
@@ -18,7 +19,7 @@ def sh(*argv, cwd=None, check=True, **options):
 
 
 def cli(folder, *args, expect=0, **options):
-    """Run the installed `workpen` command, and check its exit status."""
+    """Run the installed `workpen` command, and check its exit status unless `expect` is None."""
     done = subprocess.run(
         [WORKPEN, *map(str, args)],
         cwd=folder,
@@ -28,7 +29,7 @@ def cli(folder, *args, expect=0, **options):
         **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == expect, f"exit {done.returncode}: {done.stdout}{done.stderr}"
+    assert expect in (done.returncode, None), f"exit {done.returncode}: {done.stdout}{done.stderr}"
     return done
 
 
@@ -36,6 +37,12 @@ def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+
+
+def backdate(folder):
+    """Make it look as if nothing in a checkout had been written for years."""
+    for path in (folder, *folder.rglob("*")):
+        os.utime(path, (1e9, 1e9), follow_symlinks=False)
 
 
 def eventually(condition, seconds=60):

@@ -1,13 +1,16 @@
 """Reading and moving a workspace's branch."""
 
 import re
+from pathlib import Path
 
 from workpen import Branching, Workspace, failure
+from workpen_backends.git import layout
 from workpen_backends.git.history import History
 from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git
 
-_NOT_AS_EXPECTED = re.compile(r"exists|but expected|unable to resolve reference|is missing")
+_MOVED = "already exists|but expected|unable to resolve reference|is missing"
+_IN_THE_WAY = "exists; cannot create"
 
 
 class Branches(GitRepository, Branching):
@@ -20,7 +23,10 @@ class Branches(GitRepository, Branching):
             if field.startswith("worktree "):
                 place = field.removeprefix("worktree ")
             elif field == f"branch refs/heads/{workspace.branch}" and place != str(workspace.path):
-                return place
+                # A copy of a repository still lists the worktrees of the original.
+                entry = layout.read_link(Path(place))
+                if not entry or not entry.is_dir() or entry.is_relative_to(self.common):
+                    return place
         return None
 
     def is_only_copy(self, workspace: Workspace, tip: str) -> bool:
@@ -30,14 +36,15 @@ class Branches(GitRepository, Branching):
         """Through the workspace's HEAD, so that its own reflog begins at the base."""
         old = workspace.base if workspace.branch_state.reused else ""
         git = Git(workspace.path, self.saved_entry(workspace))
-        return _update(git, "--create-reflog", "-m", "workpen: create", "HEAD", workspace.base, old)
+        change = ("HEAD", workspace.base, old)
+        return _update(git, _MOVED, "--create-reflog", "-m", "workpen: create", *change)
 
     def move_branch(
         self, workspace: Workspace, name: str, old: str | None, new: str | None
     ) -> bool:
         ref = f"refs/heads/{name}"
         change = (ref, new, old or "") if new else ("-d", ref, str(old))
-        if not _update(self.git, "-m", "workpen: restore", *change):
+        if not _update(self.git, f"{_MOVED}|{_IN_THE_WAY}", "-m", "workpen: restore", *change):
             return False
         if not new and self.branch_settings(name):
             self.git("config", "--remove-section", f"branch.{name}", ok=None)
@@ -54,8 +61,9 @@ class Branches(GitRepository, Branching):
                 git("symbolic-ref", "HEAD", f"refs/heads/{name}")
 
 
-def _update(git: Git, *args: str) -> bool:
+def _update(git: Git, foreseen: str, *args: str) -> bool:
+    """False if git refuses for a `foreseen` reason."""
     result = git("update-ref", *args, ok=None)
-    if result.status and (".lock'" in result.stderr or not _NOT_AS_EXPECTED.search(result.stderr)):
+    if result.status and (".lock'" in result.stderr or not re.search(foreseen, result.stderr)):
         raise failure("git update-ref", result)
     return result.status == 0

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
+import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -101,8 +102,18 @@ class Create(GitRepository):
             sorted(item for item in config.items() if _CONVERTS.fullmatch(item[0])),
             [path.read_bytes() if path.is_file() else None for path in paths],
             [os.environ.get(name) for name in ("GIT_LFS_SKIP_SMUDGE", "GIT_ATTR_SOURCE")],
+            *self._filter_programs(),
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+    def _filter_programs(self) -> Iterator[tuple[str, int]]:
+        """Each program or script that a filter's command names, with its change time."""
+        for key, command in sorted(self.git.config.items()):
+            is_filter = re.fullmatch(r"filter\..+\.(smudge|process)", key)
+            for word in re.findall(r"""[^\s"';|&]+""", command) if is_filter else ():
+                file = self.context.source / os.path.expanduser(shutil.which(word) or word)
+                if os.path.isfile(file):
+                    yield word, file.stat().st_ctime_ns
 
     def prepare(self, spare: Workspace) -> list[str]:
         spare.path.mkdir()

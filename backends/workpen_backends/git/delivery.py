@@ -54,7 +54,7 @@ class Deliver(GitRepository):
         return git("rev-parse", "--verify", "HEAD").text
 
     def _left_out(self, workspace: Workspace, skip: Collection[str]) -> list[str]:
-        """`skip`, nested repositories, and files that nobody has changed but `git add` would."""
+        """What not to commit: `skip`, nested repositories, and files git would only convert."""
         git = self.inside(workspace)
         found = status.changes(git)
         # `git add` fails if even an excluded path is an ignored one.

@@ -36,8 +36,9 @@ class Reflog:
 
     @property
     def checked_out(self) -> set[str]:
-        """The branches and revisions that HEAD was switched to."""
-        return {why.rpartition(" to ")[2] for _, why in self.moves if why.startswith("checkout:")}
+        """The branches and revisions that HEAD was switched or renamed to."""
+        reasons = (why for _, why in self.moves if why.startswith(("checkout:", "Branch: renamed")))
+        return {why.rpartition(" to ")[2].removeprefix("refs/heads/") for why in reasons}
 
     @property
     def is_untouched_clone(self) -> bool:

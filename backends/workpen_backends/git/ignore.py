@@ -43,7 +43,7 @@ def hide_links(
 ) -> None:
     """`node_modules/` does not match a link, and git has no ignore file for just one worktree.
 
-    For the folders that are `visible` in the main checkout, a second line keeps them so.
+    If the real folder is `visible`, not ignored, in the main checkout, a `!` line keeps it so.
     """
     file, note = _exclude_file(repository.common), "# Linked into workspaces by workpen"
     with repository.context.lock("ignore"):

@@ -27,7 +27,8 @@ _FETCH = (
 _ERRORS = ServerErrors(
     unreachable=r"Could ?n.t (resolve|connect)|(Failed|unable) to (connect|look up)|ssh: connect to"
     r"|Connection (refused|reset|closed)|timed out|Empty reply|(Recv|Send) failure|error: 50[234]"
-    r"|early EOF|hung up unexpectedly|unexpected disconnect|transfer closed|curl (18|5[256]|92)",
+    r"|early EOF|hung up unexpectedly|unexpected disconnect|transfer closed|curl (18|5[256]|92)"
+    r"|non-properly terminated|SSL_ERROR_SYSCALL|unexpected eof",
     denied=r"Authentication failed|could not read (Username|Password)|Permission denied \("
     r"|error: 40[13]",
     login_advice="Check your credentials, or do without the remote: --base head",
@@ -66,13 +67,14 @@ class Remote:
         """The tip of the default branch, or None where there is none to be had."""
         if self.name is None:
             return None
-        tip = self._context.refresh(self._fetch_default, self.name) or self.last_known_tip()
+        fetched = self._context.refresh(self._fetch_default, self.name)
+        tip = self.last_known_tip() or fetched
         if tip is None:
             log.warning("%s has no known default branch; starting from head", self.name)
         return tip
 
     def last_known_tip(self) -> str | None:
-        """The tip that we fetched, unless the user's own fetch has brought one since."""
+        """Our last fetched tip, or the remote-tracking branch if that has moved since."""
         fresh, *tracking = self._git.commits(FRESH, *self.default_refs())
         tracked = next(filter(None, tracking), "")
         return (fresh if tracked == self._recall().get("outdated") else None) or tracked or None

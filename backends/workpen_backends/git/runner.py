@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from workpen import Result, run
+from workpen import CommandFailed, Result, run, spawn, traced
 
 ENVIRONMENT = {
     "GCM_INTERACTIVE": "never",
@@ -57,17 +59,37 @@ class Git:
         env: Mapping[str, str] | None = None,
         **options: Any,
     ) -> Result:
-        argv: list[str | Path] = ["git", "-C", self.folder]
-        if self.git_dir:
-            argv += ["--git-dir", self.git_dir, "--work-tree", self.folder]
         settings = {**SETTINGS, **(config or {})}
         variables = {**ENVIRONMENT, **(env or {})}
         if self.index:
             variables["GIT_INDEX_FILE"] = str(self.index)
             settings["core.splitIndex"] = "false"  # or a part of it would stay behind
-        argv += flags(settings)
+        argv = [*self._command(), *flags(settings)]
         label, shown = f"git {args[0]}", ["git", *args]
         return run([*argv, *args], env=variables, label=label, shown=shown, **options)
+
+    def _command(self) -> list[str | Path]:
+        own = ("--git-dir", self.git_dir, "--work-tree", self.folder) if self.git_dir else ()
+        return ["git", "-C", self.folder, *own]
+
+    @contextmanager
+    def reading_blobs(self) -> Iterator[Callable[[str, IO[bytes]], None]]:
+        """Gives a function that copies a blob into a file, without holding all of it in memory."""
+        argv = [*self._command(), "cat-file", "--batch"]
+        with traced(argv), spawn(argv, env=ENVIRONMENT, stderr=subprocess.DEVNULL) as child:
+
+            def copy(blob: str, file: IO[bytes]) -> None:
+                assert child.stdin and child.stdout
+                child.stdin.write(f"{blob}\n".encode())
+                child.stdin.flush()
+                header = child.stdout.readline().split()
+                left = int(header[2]) if header[1:2] == [b"blob"] else -1
+                while left > 0 and (block := child.stdout.read(min(left, 1 << 20))):
+                    left -= file.write(block)
+                if left or child.stdout.read(1) != b"\n":
+                    raise CommandFailed(f"git cannot read the object {blob}; run: git fsck")
+
+            yield copy
 
     @cached_property
     def config(self) -> dict[str, str]:

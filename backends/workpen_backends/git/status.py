@@ -8,7 +8,11 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from workpen import WorkpenError
 from workpen_backends.git.runner import Git, lines
+
+# git only warns of these, and exits with 0.
+_UNREAD = re.compile(r"(?m)^(warning: could not open directory .*|[^:]+: Permission denied)$")
 
 
 def changes(git: Git) -> list[tuple[str, str]]:
@@ -17,6 +21,8 @@ def changes(git: Git) -> list[tuple[str, str]]:
         *("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"),
         *("--ignored=matching", "--ignore-submodules=dirty"),
     )
+    if unread := _UNREAD.search(listing.stderr):
+        raise WorkpenError(f"git cannot read all of {git.folder}: {unread[0]}")
     return [(field[:2], field[3:]) for field in listing.fields]
 
 

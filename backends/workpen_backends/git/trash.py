@@ -62,14 +62,27 @@ class Trash(GitRepository):
         if not index.exists():
             return Bulk([], [])
         git = self.unregistered(workspace.path, index)
-        entries = (entry.partition("\t") for entry in git("ls-files", "--stage", "-z").fields)
-        blobs = {path: it.split()[1] for it, _, path in entries if re.match("100.* 0$", it)}
         ignored = (path for code, path in status.changes(git) if code == "!!")
-        return Bulk(status.identical(git, blobs), [path for path in ignored if path.endswith("/")])
+        return Bulk(
+            status.identical(git, _blobs(git)), [path for path in ignored if path.endswith("/")]
+        )
 
     def refill(self, workspace: Workspace, files: Sequence[str]) -> None:
-        command = ("checkout-index", "--index", "--ignore-skip-worktree-bits", "-z", "--stdin")
-        self.inside(workspace)(*command, input=lines(files, "\0"))
+        """Write the blobs as they are. A checkout would convert them by today's attributes."""
+        git, scratch = self.inside(workspace), workspace.path / f".workpen-{workspace.id}"
+        blobs = _blobs(git)
+        with git.reading_blobs() as copy:
+            for path in files:
+                with scratch.open("wb") as file:
+                    copy(blobs[path], file)
+                scratch.rename(workspace.path / path)
+        git("update-index", "-q", "--refresh", ok=None)
+
+
+def _blobs(git: Git) -> dict[str, str]:
+    """The regular files in the index, with their objects."""
+    entries = (entry.partition("\t") for entry in git("ls-files", "--stage", "-z").fields)
+    return {path: facts.split()[1] for facts, _, path in entries if re.match("100.* 0$", facts)}
 
 
 def _in_state_files(entry: Path) -> Iterator[str]:

@@ -153,7 +153,7 @@ class IsolationBackend(ABC):
         """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        """Keep `symlink` folders out of commits, where ignore rules for folders miss links."""
+        """Keep `symlink` folders out of commits. A rule such as `build/` matches no link."""
 
     def shared_hooks(self) -> Sequence[Path]:
         """Hooks and settings files that a workspace can write, and the main checkout runs."""
@@ -164,7 +164,7 @@ class IsolationBackend(ABC):
         return None
 
     def tidy(self, known_ids: Collection[str]) -> None:
-        """Clear what crashes left on a server. Keep all that is recent, known, or not ours."""
+        """Delete what crashes left on a server, unless it is recent, known, or not ours."""
 
     def close(self) -> None:
         """End the helper processes and connections that this operation opened."""

@@ -40,7 +40,7 @@ def words(entry: object) -> list[str]:
 
 
 def is_ours(entry: object) -> bool:
-    """Only a command as `install` writes it, from any place: a user's wrapper is theirs."""
+    """Match only commands that `install` writes, so that a user's wrapper is left alone."""
     match words(entry):
         case [program, "claude", "hook"]:
             return Path(program).stem == "workpen"

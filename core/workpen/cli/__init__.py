@@ -1,5 +1,6 @@
 """The `workpen` command."""
 
+import io
 import signal
 import sys
 from contextlib import suppress
@@ -8,7 +9,7 @@ import click
 
 from workpen.cli import claude, delivery, lifecycle, running, setup  # noqa: F401  (they add the commands)
 from workpen.cli.group import cli, verbose_option
-from workpen.cli.output import NoticeHandler, say
+from workpen.cli.output import NoticeHandler, plain, say
 from workpen.errors import WorkpenError, log, os_errors
 
 for command in cli.commands.values():
@@ -25,14 +26,15 @@ def execute() -> int:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):
-            stream.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with os_errors():
             return int(cli.main(prog_name="workpen", standalone_mode=False) or 0)
     except SystemExit as request:
         return int(request.code or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(text := io.StringIO())
+        click.echo(plain(text.getvalue()), err=True, nl=False)
         return error.exit_code
     except click.Abort:
         return 128 + signal.SIGINT

@@ -20,7 +20,7 @@ from workpen.cli.group import (
 from workpen.cli.output import Row, age, counted, say, show, show_json, show_path, show_table, table
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
-from workpen.model import FILE_KINDS, Status, Workspace
+from workpen.model import FILE_KINDS, Status, Trashed, Workspace, format_size
 
 _HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
 
@@ -183,28 +183,36 @@ def restore(name: str, as_json: bool) -> None:
 
 
 @cli.command()
-@click.option("--empty", is_flag=True, help="Delete it all, permanently.")
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=trashed_names)
+@click.option("--empty", is_flag=True, help="Delete the entries named, or all, permanently.")
 @json_option
-def trash(empty: bool, as_json: bool) -> None:
-    """Show what can be restored."""
+def trash(names: Sequence[str], empty: bool, as_json: bool) -> None:
+    """Show what can be restored, and until when.
+
+    CACHES is the time after which a full trash may empty node_modules, venvs and tagged caches.
+    """
+    if names and not empty:
+        raise click.UsageError("a NAME goes only with --empty")
     workspaces = open_workspaces()
     if empty:
-        workspaces.empty_trash()
-    entries, now = workspaces.trash(), time.time()
+        workspaces.empty_trash(*names)
+    entries = workspaces.trash()
     if as_json:
         show_json([entry.as_json() for entry in entries])
     elif not entries:
         say("the trash is empty")
     else:
-        show_table(
-            ("NAME", "ID", "AGE", "EXPIRES", "HELD"),
-            [
-                (e.name, e.id, age(now - e.removed), age(e.expires - now), "; ".join(e.reasons))
-                for e in entries
-            ],
-        )
-    if empty and entries:
+        headings = ("NAME", "ID", "AGE", "EXPIRES", "HELD", "CACHES", "SIZE")
+        show_table(headings, list(map(_trash_row, entries)))
+    if empty and any(not names or {it.name, it.id} & set(names) for it in entries):
         sys.exit(1)
+
+
+def _trash_row(entry: Trashed) -> Row:
+    now, size = time.time(), "" if entry.size is None else format_size(entry.size)
+    times = age(now - entry.removed), age(entry.expires - now)
+    held = "; ".join(entry.reasons)
+    return entry.name, entry.id, *times, held, age(entry.caches_expire - now), size
 
 
 @cli.command()

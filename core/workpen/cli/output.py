@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +41,7 @@ def show(text: str) -> None:
 
 def show_path(path: object) -> None:
     end_progress()
-    print(path, flush=True)
+    click.echo(os.fsencode(str(path)))
 
 
 def show_json(value: object) -> None:

@@ -94,6 +94,12 @@ class Settings:
                 return layer.values[key], layer.origin
         return _option(key, "default").default, "default"
 
+    def without_repository(self, key: str) -> Any:
+        """A setting as it would be if the repository's own file did not have it."""
+        layers = (self.arguments, _variable_layer(key), *self._files[1:])
+        values = (layer.values[key] for layer in layers if key in layer.values)
+        return _parse(key, next(values, OPTIONS[key].default), "")
+
     def from_repository(self, key: str) -> bool:
         return self.lookup(key)[1] == self.repository.origin
 
@@ -131,7 +137,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
     try:
         return tomllib.loads(read_user_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from error
 
 

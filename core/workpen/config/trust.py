@@ -13,6 +13,8 @@ from workpen.system.files import VCS_FOLDERS, read_json, write_json
 
 FORMAT = 1
 
+_LIMITS = ("trash.keep", "trash.max_size")
+
 
 def needed(source: Path, settings: Settings) -> dict[str, Any]:
     """The settings that take effect only with trust, by their exact text."""
@@ -23,14 +25,33 @@ def needed(source: Path, settings: Settings) -> dict[str, Any]:
     return asked
 
 
+def lowered(settings: Settings) -> dict[str, Any]:
+    """The limits of the trash that the repository's own file sets below the user's."""
+    return {
+        key: settings.lookup(key)[0]
+        for key in _LIMITS
+        if settings.from_repository(key) and settings[key] < settings.without_repository(key)
+    }
+
+
 def granted(source: Path, settings: Settings) -> bool:
-    return bool(settings["trust"] or read_json(_file(source), None) == _approval(source, settings))
+    approved = read_json(_file(source), {})
+    return bool(settings["trust"] or _approval(source, settings).items() <= approved.items())
 
 
 def grant(source: Path, settings: Settings) -> None:
     path = _file(source)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_json(path, _approval(source, settings))
+    write_json(path, _approval(source, settings) | {"limits": lowered(settings)})
+
+
+def at_least_the_users(source: Path, settings: Settings, key: str) -> float:
+    """One of the trash's limits. Without trust, a repository's own file can only raise it."""
+    asked = lowered(settings).get(key)
+    if asked is None or settings["trust"]:
+        return float(settings[key])
+    is_approved = read_json(_file(source), {}).get("limits", {}).get(key) == asked
+    return float(settings[key] if is_approved else settings.without_repository(key))
 
 
 def require(source: Path, settings: Settings, key: str) -> Any:

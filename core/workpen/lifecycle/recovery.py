@@ -25,7 +25,7 @@ def recover(project: Project, *, only_reads: bool = False) -> None:
 
 @contextmanager
 def claimed(project: Project, which: Workspace | str) -> Iterator[Record]:
-    """A workspace's ready record, which nobody else changes meanwhile."""
+    """Lock the workspace's name, finish any interrupted step, and yield its record."""
     key = names.key(which if isinstance(which, str) else which.name)
     with project.store.claim(key):
         settle(project, key)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workpen.errors import warning_on_failure
-from workpen.store import backlinks, slots
+from workpen.store import backlinks, folder_mark, slots
 from workpen.store.project import Project
 from workpen.store.records import Record
-from workpen.system.files import mount_around, read_json, write_json
+from workpen.system.files import mount_id, read_json, write_json
 from workpen.system.locks import lock
 
 
@@ -28,17 +28,16 @@ class _Address(NamedTuple):
 
 def follow_move(project: Project, only_reads: bool) -> None:
     store, source = project.store, str(project.source)
-    if read_json(store.addresses, {}).get(str(store.folder), [None])[0] == source:
+    noted = _Address(*read_json(store.addresses, {}).get(str(store.folder), ("", 0, "")))
+    if noted.source == source and noted.mount:
         return
-    mount = mount_around(store.folder)
-    here = _Address(source, store.folder.stat().st_ino, f"{mount} {mount.stat().st_ino}")
-    if only_reads and not _records(project, _other_mounts(project, here)):
+    here = _Address(source, store.folder.stat().st_ino, mount_id(store.folder))
+    if only_reads and not _left_behind(project, _other_mounts(project, here)):
         return
     with lock(store.folder / "relocation.lock"):
         others = _other_mounts(project, here)
-        for record in _records(project, others):
-            if (record.workspace.source, record.store) != (project.source, str(store.folder)):
-                _relocate(project, record)
+        for record in _left_behind(project, others):
+            _relocate(project, record)
         store.index.unlink(missing_ok=True)
         write_json(store.addresses, others | {str(store.folder): here})
         (store.folder / "address.json").unlink(missing_ok=True)
@@ -47,21 +46,25 @@ def follow_move(project: Project, only_reads: bool) -> None:
 def _other_mounts(project: Project, here: _Address) -> dict[str, _Address]:
     store = project.store
     known = {path: _Address(*it) for path, it in read_json(store.addresses, {}).items()}
-    # Format 1 noted no mount. A repository that is itself a mount point did not get there by `mv`.
-    old = read_json(store.folder / "address.json", None)
-    if old and mount_around(store.folder) == project.source:
-        known.setdefault(old[1], _Address(old[0], here.inode, ""))
+    # Format 1 noted no mount or inode. A copy of its file shows by a later change time.
+    if old := read_json(file := store.folder / "address.json", None):
+        is_copy = file.stat().st_ctime > file.stat().st_mtime + 1
+        if not is_copy and mount_id(Path(old[1])) != here.mount:
+            known.setdefault(old[1], _Address(old[0], here.inode, ""))
     known.pop(str(store.folder), None)
     same_files = {path: it for path, it in known.items() if it.inode == here.inode}
     return {path: it for path, it in same_files.items() if it.mount != here.mount}
 
 
-def _records(project: Project, others: dict[str, _Address]) -> list[Record]:
-    """All but those of the other mounts."""
+def _left_behind(project: Project, others: dict[str, _Address]) -> list[Record]:
+    """The records that name an old path of the repository, and not that of another mount."""
     store = project.store
     areas = (store.live, store.trash, store.spares)
     found = (it for area in areas for it in store.records(area, quiet=True, all_mounts=True))
-    return [record for record in found if record.store not in others]
+    here = (project.source, str(store.folder))
+    return [
+        it for it in found if (it.workspace.source, it.store) != here and it.store not in others
+    ]
 
 
 def _relocate(project: Project, record: Record) -> None:
@@ -86,6 +89,8 @@ def _relocate(project: Project, record: Record) -> None:
         path = project.root / path.name
     workspace.source, workspace.path = project.source, path
     record.store, record.outside_tree = str(store.folder), str(tree or "")
+    if tree or record.state == "trashed" or path.exists():
+        record.mount = folder_mark.mount_of_root(record)
     record.set_variables()
     if record.state == "ready":
         slots.claim_ports(record)  # a copy needs its own

@@ -38,10 +38,10 @@ def carry_out(
 
 
 def withdraw(project: Project, record: Record) -> None:
-    """Undo a create as if it had failed. A workspace that has been worked in goes to the trash."""
+    """Undo a create as if it had failed. A workspace that may hold work goes to the trash."""
     with project.backend(record) as backend:
         status = work.inspect(record, backend)
-        if any(found.kind != "unknown" for found in status.work):
+        if status.holds_work or status.missing:
             carry_out(project, backend, record, status, force=True)
         else:
             record.finished = False

@@ -3,65 +3,77 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Sheddable
+from workpen.backend.sparse import ancestors
 from workpen.errors import log
 from workpen.model import Workspace, summary
 from workpen.safety.work import edited_includes
 from workpen.store.records import Record
-from workpen.system.files import (
-    is_folder,
-    is_repository,
-    mounts_in,
-    read_json,
-    through_link,
-    tree_size,
-    walk,
-    write_json,
-)
+from workpen.system import files
 
-LARGE_FOLDER = 50 * 10**6
 MANIFEST = "shed.json"
+
+_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
 
 
 def choose(backend: IsolationBackend, record: Record) -> tuple[dict[str, int], list[str]]:
-    """The files to drop, with their modes, and the large ignored folders to empty."""
-    if not isinstance(backend, Sheddable) or not is_folder(record.tree) or mounts_in(record.tree):
+    """The tracked files that can be written again, with their modes, and the cache folders."""
+    tree = record.tree
+    if not isinstance(backend, Sheddable) or not files.is_folder(tree) or files.mounts_in(tree):
         return {}, []
-    bulk = backend.bulk(replace(record.workspace, path=record.tree))
+    bulk = backend.bulk(replace(record.workspace, path=tree))
     samples = {os.path.dirname(path): path for path in bulk.files}
-    linked = {folder for folder, path in samples.items() if through_link(record.tree, path)}
-    files = (path for path in bulk.files if os.path.dirname(path) not in linked)
-    modes = {path: os.lstat(f"{record.tree}/{path}").st_mode for path in files}
-    folders = [folder.rstrip("/") for folder in bulk.folders]
-    return modes, [folder for folder in folders if tree_size(record.tree / folder) > LARGE_FOLDER]
+    linked = {folder for folder, path in samples.items() if files.through_link(tree, path)}
+    paths = (path for path in bulk.files if os.path.dirname(path) not in linked)
+    modes = {path: os.lstat(f"{tree}/{path}").st_mode for path in paths}
+    # A cache that ignores itself is reported as the folders inside it.
+    ignored = (folder.rstrip("/") for folder in bulk.folders)
+    caches = [it for it in ignored if any(_is_cache(tree / f) for f in (it, *ancestors(it)[:-1]))]
+    return modes, caches
 
 
-def write_manifest(record: Record, modes: dict[str, int], folders: list[str]) -> None:
-    earlier = read_json(record.home / MANIFEST, {"files": {}, "folders": []})
-    manifest = {"files": earlier["files"] | modes, "folders": [*earlier["folders"], *folders]}
-    write_json(record.home / MANIFEST, manifest)
+def _is_cache(folder: Path) -> bool:
+    """Being ignored is not enough: people keep their data and notes in ignored folders."""
+    if (tag := folder / "CACHEDIR.TAG").is_file():
+        with tag.open("rb") as file:
+            if file.read(len(_CACHE_TAG)) == _CACHE_TAG:
+                return True
+    return folder.name == "node_modules" or (folder / "pyvenv.cfg").is_file()
 
 
-def bulk_in(record: Record, folder: str) -> Iterator[str]:
-    """What an ignored folder holds, apart from repositories and edited copies of included files."""
+def files_in_caches(record: Record) -> Iterator[str]:
+    """All but those in repositories, and edited copies of included files."""
     edited = {work.subject for work in edited_includes(replace(record.workspace, path=record.tree))}
-    top = record.tree / folder
-    if not is_repository(top):
-        for name, entry in walk(top, lambda inner: not is_repository(top / inner)):
-            if not entry.is_dir(follow_symlinks=False) and f"{folder}/{name}" not in edited:
+    for folder in record.caches if not files.mounts_in(record.tree) else ():
+        for name in _files_outside_repositories(record.tree / folder):
+            if f"{folder}/{name}" not in edited:
                 yield f"{folder}/{name}"
 
 
+def _files_outside_repositories(top: Path) -> Iterator[str]:
+    if files.is_folder(top) and not files.is_repository(top):
+        entries = files.walk(top, lambda inner: not files.is_repository(top / inner))
+        yield from (name for name, entry in entries if not entry.is_dir(follow_symlinks=False))
+
+
+def write_manifest(record: Record, modes: dict[str, int], folders: list[str]) -> None:
+    earlier = files.read_json(record.home / MANIFEST, {"files": {}, "folders": []})
+    manifest = {"files": earlier["files"] | modes, "folders": [*earlier["folders"], *folders]}
+    files.write_json(record.home / MANIFEST, manifest)
+
+
 def refill(backend: IsolationBackend, workspace: Workspace) -> None:
-    manifest = read_json(workspace.home / MANIFEST, None)
+    manifest = files.read_json(workspace.home / MANIFEST, None)
     if manifest is None or not isinstance(backend, Sheddable):
         return
     gone = [path for path in manifest["files"] if not os.path.lexists(workspace.path / path)]
     backend.refill(workspace, gone)
-    for path in gone:
-        os.chmod(workspace.path / path, manifest["files"][path])
+    for path in manifest["files"]:  # all, because an interrupted refill has written some
+        if not os.path.islink(full := f"{workspace.path}/{path}"):
+            os.chmod(full, manifest["files"][path])
     if manifest["folders"]:
         log.warning("the trash was full and has emptied: %s", summary(manifest["folders"]))
     (workspace.home / MANIFEST).unlink()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workpen.backend.base import IsolationBackend
 from workpen.lifecycle import provision, steps
+from workpen.store.folder_mark import require_mounted
 from workpen.store.project import Project
 from workpen.store.records import Record, State
 from workpen.system.cancel import cancelled_by
@@ -52,6 +53,7 @@ def advance(project: Project, backend: IsolationBackend, record: Record) -> None
 
 def resume(project: Project, backend: IsolationBackend, record: Record) -> None:
     """Finish or undo the step in which a process died."""
+    require_mounted(record)
     remedy = STEPS[record.state].after_a_crash
     with cancelled_by(None):
         if remedy and (state := remedy(project, backend, record)):

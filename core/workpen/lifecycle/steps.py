@@ -1,20 +1,19 @@
 """The actions that take a workspace to the trash and back. Each can be repeated after a crash."""
 
 import os
-import time
 
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Restorable
 from workpen.errors import CommandFailed, WorkpenError, log, warning_on_failure
-from workpen.lifecycle import provision, shedding
+from workpen.lifecycle import provision, shedding, trash
 from workpen.model import Workspace
 from workpen.safety import hooks
 from workpen.store import folder_mark, ports, slots
 from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
-from workpen.system.files import children, copy_over, delete_tree, is_folder
+from workpen.system.files import children, copy_over, delete_tree, is_folder, rename_folder
 
 
 def save(project: Project, backend: IsolationBackend, record: Record) -> None:
@@ -31,7 +30,7 @@ def detach(project: Project, backend: IsolationBackend, record: Record) -> None:
     """Move the files to the trash, and have the VCS forget the workspace."""
     workspace, ours = record.workspace, is_ours(record, backend)
     if ours and isinstance(backend, Restorable):
-        workspace.path.rename(record.tree)
+        rename_folder(workspace.path, record.tree)
     elif ours:
         copy_over(workspace.path, record.tree)  # after a crash, this adds what was written since
         record.copied = True
@@ -41,7 +40,8 @@ def detach(project: Project, backend: IsolationBackend, record: Record) -> None:
     _unregister(backend, record, without_folder(workspace) if is_foreign else workspace)
     if in_place:
         delete_tree(workspace.path)
-    record.removed, record.owner, record.copied = time.time(), None, False
+    trash.date(project, record)
+    record.owner, record.copied = None, False
 
 
 def _unregister(backend: IsolationBackend, record: Record, workspace: Workspace) -> None:
@@ -64,7 +64,7 @@ def file_away(project: Project, backend: IsolationBackend, record: Record) -> No
 
 
 def call_off(project: Project, backend: IsolationBackend, record: Record) -> State:
-    """End a removal that has destroyed nothing yet. That of a killed create starts over."""
+    """Cancel a removal that has destroyed nothing. If the create never finished, retry it."""
     delete_tree(record.tree)  # a partial copy
     if isinstance(backend, Restorable):
         backend.discard(record.workspace)
@@ -73,7 +73,7 @@ def call_off(project: Project, backend: IsolationBackend, record: Record) -> Sta
 
 
 def call_off_or_go_on(project: Project, backend: IsolationBackend, record: Record) -> State | None:
-    """A removal goes on once the files are in the trash."""
+    """Cancel the removal, unless the files have already reached the trash."""
     has_left = record.copied or not is_ours(record, backend)
     return None if has_left else call_off(project, backend, record)
 
@@ -92,7 +92,7 @@ def put_back(project: Project, backend: IsolationBackend, record: Record) -> Non
         if is_folder(record.tree):
             if os.path.lexists(workspace.path):
                 raise WorkpenError(f"{workspace.path} is in the way of a restore; move it away")
-            record.tree.rename(workspace.path)
+            rename_folder(record.tree, workspace.path)
         backend.restore(workspace)
         backend.relink(workspace)  # the repository may have moved meanwhile
     elif is_folder(record.tree):
@@ -125,7 +125,7 @@ def _copy_back(backend: IsolationBackend, record: Record) -> None:
 
 
 def keep_later_edits(project: Project, backend: IsolationBackend, record: Record) -> None:
-    """Copying the files back will overwrite the folder, which may have been used since."""
+    """Save the folder's contents first, because the resumed restore overwrites them."""
     if not isinstance(backend, Restorable) and is_folder(record.workspace.path):
         copy_over(record.workspace.path, record.home / "interrupted")
 
@@ -133,7 +133,7 @@ def keep_later_edits(project: Project, backend: IsolationBackend, record: Record
 def delete(project: Project, backend: IsolationBackend, record: Record) -> None:
     """Leave nothing of a create that just failed. What cannot be undone now, recovery retries."""
     workspace, record.forced = record.workspace, True
-    workspace.branch_state.keep = workspace.branch_state.reused
+    workspace.branch_state.keep |= workspace.branch_state.reused
     if record.folder_mark == folder_mark.FOREIGN:
         workspace = without_folder(workspace)
     with warning_on_failure(f"the clean-up of {workspace.name} will be retried"):
@@ -157,7 +157,7 @@ def abandon(project: Project, backend: IsolationBackend, record: Record) -> Stat
     """A create was killed. Somebody may have used the folder since, so it goes to the trash."""
     provision.tear_down(record, backend, record.teardown, force=True)
     record.teardown = ""
-    record.workspace.branch_state.keep = record.workspace.branch_state.reused
+    record.workspace.branch_state.keep |= record.workspace.branch_state.reused
     if spare := Record.load(record.home / "spare"):
         project.store.throw_away(spare)
     return "removing"

@@ -20,6 +20,9 @@ def examine(project: Project) -> dict[str, Any]:
     problems = [lacking] if lacking else []
     if trust.needed(project.source, settings) and not trust.granted(project.source, settings):
         problems.append(f"{REPOSITORY_FILE} is not approved; read it and run: workpen trust")
+    for key in trust.lowered(settings):
+        if trust.at_least_the_users(project.source, settings, key) != settings[key]:
+            problems.append(f"{REPOSITORY_FILE} lowers {key}; to allow that, run: workpen trust")
     folders = []
     for home in (*children(store.live), *children(store.trash)):
         try:

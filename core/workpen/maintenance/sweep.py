@@ -10,7 +10,7 @@ from workpen.safety import in_use, policy, work
 from workpen.spares import pool
 from workpen.store.project import Project
 from workpen.store.records import Record
-from workpen.system.files import children
+from workpen.system.files import changed_since, children, is_folder
 from workpen.system.locks import Busy
 
 
@@ -41,6 +41,8 @@ def _sweep_one(
             record.owner = None
             backend.mark_held(record.workspace, False)
             record.save()
+        if due and is_folder(path := record.workspace.path):
+            due = not changed_since(path, time.time() - older_than)
         if not (due or merged):
             return False
         status = work.status(record, backend)
@@ -60,7 +62,7 @@ def _is_due(record: Record, older_than: float) -> bool:
 def free_disk(project: Project) -> None:
     """Delete expired trash, logs and spares, and shrink a trash that is over its size."""
     keep = project.settings["trash.keep"]
-    trash.expire(project, keep)
+    trash.expire(project)
     for logs in children(project.store.logs):
         with suppress(FileNotFoundError):
             if time.time() - logs.stat().st_mtime > max(keep, 86400):

@@ -8,7 +8,7 @@ from workpen.backend.base import IsolationBackend
 from workpen.errors import Cancelled
 from workpen.model import FILE_KINDS, Status, Work, Workspace
 from workpen.safety.in_use import ProcessTable
-from workpen.store.folder_mark import is_ours, without_folder
+from workpen.store.folder_mark import is_ours, require_mounted, without_folder
 from workpen.store.records import Record
 from workpen.system.fingerprints import Snapshot, digest
 
@@ -22,6 +22,7 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
     workspace = record.workspace
     try:
         backend.require()
+        require_mounted(record)
         if not is_ours(record, backend):
             return replace(backend.inspect(without_folder(workspace)), missing=True)
         seen = backend.inspect(workspace)

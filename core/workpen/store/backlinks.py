@@ -57,6 +57,10 @@ def write(workspace: Workspace, *, replace: bool = False) -> None:
         write_atomically(backlink, target)
 
 
+def exists(folder: Path) -> bool:
+    return os.path.exists(_backlink(folder))
+
+
 def remove(workspace: Workspace) -> None:
     backlink = _backlink(workspace.path)
     if backlink.exists() and _read(backlink) in (workspace.source, None):

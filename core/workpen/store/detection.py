@@ -52,7 +52,10 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     elif not chosen and not found:
         found = _nearest(plugins.installed(), start, "ask_root")
         if not found:
-            raise UsageError(f"{start} is in no repository; go into one, or pass -C DIR")
+            advice = "go into one, or pass -C DIR"
+            if any(map(backlinks.exists, (start, *start.parents)[:-1])):
+                advice = "if its main checkout has moved, first run there: workpen list"
+            raise UsageError(f"{start} is in no repository; {advice}")
     if found and found.root != source:
         source, settings = found.root, Settings(found.root, arguments)
     backend = chosen or (found.backend if found else "")
@@ -60,7 +63,7 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
 
 
 def _innermost(start: Path) -> Found | None:
-    """Ask first the backends whose `.NAME` lies nearest, so that mostly no other is loaded."""
+    """Try first the backend whose folder, such as `.git`, is nearest, to avoid loading others."""
     names = plugins.installed()
     for folder in (start, *start.parents):
         marked = [name for name in names if os.path.lexists(folder / f".{name}")]

@@ -1,15 +1,18 @@
 """Proof that the folder at a recorded path is the one that we made."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.names import argument
 from workpen.errors import NotFound
 from workpen.model import Workspace
+from workpen.store import backlinks
 from workpen.store.records import Record
 from workpen.system import platform
-from workpen.system.files import is_folder
+from workpen.system.files import is_folder, mount_around, nearest_existing
 
 FOREIGN = "foreign"
 """Somebody else put something at the path while the workspace was being made."""
@@ -34,7 +37,32 @@ def is_ours(record: Record, backend: IsolationBackend) -> bool:
     return platform.has_attribute(workspace.path, workspace.id) or backend.recognises(workspace)
 
 
+def mount_of_root(record: Record) -> str:
+    """The mount point above the workspace's folder, or "store" if the store is on it too."""
+    mount = mount_around(nearest_existing(record.workspace.path.parent))
+    return "store" if mount == mount_around(Path(record.store)) else str(mount)
+
+
+def is_unmounted(record: Record) -> bool:
+    """Whether the folder is missing only because its disk is, as it may be in a container."""
+    workspace = record.workspace
+    if os.path.lexists(workspace.path) or backlinks.exists(workspace.path):
+        return False
+    if record.outside_tree and record.tree.exists():
+        return False
+    if record.mount:
+        return mount_of_root(record) != record.mount
+    return bool(record.outside_tree)  # format 1 noted no mount
+
+
+def require_mounted(record: Record) -> None:
+    if is_unmounted(record):
+        root = record.workspace.path.parent
+        raise NotFound(f"the disk that holds {root} is not there; mount it, and try again")
+
+
 def require_folder(record: Record, backend: IsolationBackend) -> None:
+    require_mounted(record)
     if not is_ours(record, backend):
         raise NotFound(f"the folder of {record.workspace.name} is gone: {record.workspace.path}")
 

@@ -21,7 +21,7 @@ BLOCKS = range(20000, 32760, 10)
 
 
 def claim(record: Record) -> None:
-    """Set `record.port`, to the block that it had if that is still free. The record is saved."""
+    """Set `record.port`, keeping its old block if that is free."""
     folder = _folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lock(folder.with_suffix(".lock")):

@@ -36,11 +36,19 @@ class Record:
     """The approved command. It is set just before `setup` runs."""
     finished: bool = False
     """Whether the create ever completed."""
+    mount: str = ""
+    """The mount that its folder is on; see `folder_mark.mount_of_root`."""
     made_folders: int = 0
     """How many of the folders above the workspace were made by workpen."""
     forced: bool = False
     """Whether the removal under way was forced."""
     removed: float = 0.0
+    uptime: dict[str, Any] | None = None
+    """The time of the removal by `platform.uptime`."""
+    order: float = 0.0
+    """Like `removed`, but later than that of any earlier removal even if the clock went back."""
+    keep: float | None = None
+    """Seconds for which the trash keeps it."""
     reasons: list[str] = field(default_factory=list)
     """The work that it held when it was removed."""
     copied: bool = False
@@ -49,6 +57,8 @@ class Record:
     """Bytes in the trash, once measured."""
     shed: bool = False
     """True once the files that can be checked out again have been deleted from the trash."""
+    caches: list[str] = field(default_factory=list)
+    """The cache folders in the trash that may yet be emptied. Found while shedding."""
     outside_tree: str = ""
     """Where `tree` is, if the workspace is on another filesystem than the store."""
     document: schema.Document = field(default_factory=dict)

@@ -25,13 +25,18 @@ RECORD: Schema = {
     "used": int | float,
     "teardown": str,
     "finished": bool,
+    "mount": str,
     "made_folders": int,
     "forced": bool,
     "removed": int | float,
+    "uptime": dict | None,
+    "order": int | float,
+    "keep": int | float | None,
     "reasons": list,
     "copied": bool,
     "size": int | None,
     "shed": bool,
+    "caches": list,
     "outside_tree": str,
 }
 WORKSPACE: Schema = {
@@ -71,6 +76,7 @@ def upgrade_format_1(record: Document, home: Path) -> None:
     workspace, data = record["workspace"], record["workspace"]["data"]
     record["spare_key" if record["state"] == "spare" else "folder_mark"] = record.pop("stamp")
     record["shed"], record["outside_tree"] = record.pop("lean"), record.pop("far_tree")
+    record["order"] = record["removed"]
     record["forced"], workspace["fork"] = workspace.pop("forced"), workspace["base"]
     branch = record["branch"] = {"keep": workspace.pop("keep_branch")}
     if workspace["backend"] in ("git", "hg"):

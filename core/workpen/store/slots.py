@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from workpen.backend import names
 from workpen.errors import DamagedRecord, NameTaken, log, warning_on_failure
-from workpen.store import backlinks, ports
+from workpen.store import backlinks, folder_mark, ports
 from workpen.store.folders import Store
 from workpen.store.records import Record
 from workpen.system.files import read_json, write_json
@@ -48,6 +48,7 @@ def reserve(store: Store, record: Record) -> None:
         write_json(store.index, live | trashed | {f"live/{key}": _Entry.of(record)})
         record.set_variables()
         root.mkdir(parents=True, exist_ok=True)
+        record.mount = folder_mark.mount_of_root(record)
         backlinks.write(workspace)
         workspace.home.mkdir(exist_ok=True)
         record.save()
@@ -69,7 +70,7 @@ def claim_ports(record: Record) -> None:
 
 
 def release(store: Store, record: Record) -> None:
-    """Undo `reserve`. The last workspace to go takes along the folders that workpen made."""
+    """Remove the backlink and, after the last workspace, the folders that workpen made."""
     with lock(store.folder / "admission.lock"):
         backlinks.remove(record.workspace)
         if set(os.listdir(store.live)) <= {record.home.name}:

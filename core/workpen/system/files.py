@@ -16,7 +16,7 @@ from workpen.system import platform
 USER_FILE_LIMIT = 1_000_000
 
 VCS_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj", ".sl", ".bzr"})
-"""The names that make the folder around them a checkout."""
+"""Folders, such as `.git`, that mark a checkout."""
 
 
 def read_user_text(path: Path) -> str:
@@ -111,11 +111,33 @@ def walk(
                     pending.append(path + "/")
 
 
-def tree_size(root: Path) -> int:
+def disk_usage(root: Path) -> int:
     if not is_folder(root):
         return 0
     readable = walk(root, lambda folder: os.access(root / folder, os.R_OK | os.X_OK))
-    return sum(entry.stat(follow_symlinks=False).st_size for _, entry in readable)
+    return sum(platform.allocated_bytes(it.stat(follow_symlinks=False)) for _, it in readable)
+
+
+def changed_since(root: Path, moment: float) -> bool:
+    """Whether anything in a checkout was written after `moment`, apart from the VCS's own files."""
+    entries = walk(root, lambda folder: os.path.basename(folder) not in VCS_FOLDERS)
+    own = (entry for _, entry in entries if entry.name not in VCS_FOLDERS)
+    # A new hard link moves only the change time, and an unpacked file may be dated in the future.
+    infos = (entry.stat(follow_symlinks=False) for entry in own)
+    return any(min(info.st_mtime, info.st_ctime) > moment for info in infos)
+
+
+def rename_folder(folder: Path, target: Path) -> None:
+    """A folder has to be writable to move to another parent, so a read-only one briefly is."""
+    if os.access(folder, os.W_OK):
+        folder.rename(target)
+        return
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    folder.chmod(mode | stat.S_IWUSR)
+    try:
+        folder = folder.rename(target)
+    finally:
+        folder.chmod(mode)
 
 
 def mounts_in(folder: Path) -> list[str]:
@@ -131,6 +153,12 @@ def mount_around(folder: Path) -> Path:
     while folder.parent != folder and can_rename(folder, folder.parent):
         folder = folder.parent
     return folder
+
+
+def mount_id(path: Path) -> str:
+    """Tells the mount that holds `path`, or would hold it, from another one at the same place."""
+    mount = mount_around(nearest_existing(path))
+    return f"{mount} {mount.stat().st_ino}"
 
 
 def delete_tree(path: Path) -> None:

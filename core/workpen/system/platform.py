@@ -5,9 +5,11 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _WINDOWS = sys.platform == "win32"
 
@@ -77,6 +79,20 @@ def sum_of_change_times(root: Path, paths: Iterable[str | bytes]) -> int:
         return sum(os.lstat(path, dir_fd=folder).st_ctime_ns for path in paths)
     finally:
         os.close(folder)
+
+
+def allocated_bytes(info: os.stat_result) -> int:
+    """What a file takes on disk. One with several hard links is shared out among them."""
+    return info.st_size if _WINDOWS else info.st_blocks * 512 // max(info.st_nlink, 1)
+
+
+def uptime() -> dict[str, Any] | None:
+    """A time that setting the clock does not change, and the boot that it counts from."""
+    with suppress(OSError):
+        if sys.platform == "linux":
+            boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+            return {"boot": boot, "seconds": time.clock_gettime(time.CLOCK_BOOTTIME)}
+    return None
 
 
 def belongs_to_user(path: Path) -> bool:

@@ -19,7 +19,8 @@ def workspace_variables(workspace: Workspace) -> dict[str, str]:
     Programs that the backend has put into `workspace.home / "bin"` come first on PATH.
     """
     variables = {}
-    if not Path.home().is_relative_to(workspace.source):  # or every tool of the user's would move
+    # If the repository holds the home folder, re-pointing would hide the user's own tools.
+    if not Path.home().is_relative_to(workspace.source):
         for name, value in os.environ.items():
             if not name.startswith("WORKPEN_") and (new := _repointed(value, workspace)) != value:
                 variables[name] = new
@@ -31,15 +32,20 @@ def workspace_variables(workspace: Workspace) -> dict[str, str]:
     return variables | {"PWD": str(workspace.path)} | workspace.env
 
 
+def is_paths(value: str) -> bool:
+    """Whether a value is only a list of paths, or a number, and not a URL or a list of options."""
+    return not re.search(r"://|[=@?]|(^|\s)-", value)
+
+
 def _repointed(value: str, workspace: Workspace) -> str:
-    """Whole entries go first, because they may hold spaces."""
+    """Re-point each `:`-separated entry, then any paths inside longer text."""
     entries = (_moved(entry, workspace) for entry in value.split(os.pathsep))
     value = os.pathsep.join(entries)
     return re.sub(_EMBEDDED, lambda found: found[1] + _moved(found[2], workspace), value)
 
 
 def _moved(path: str, workspace: Workspace) -> str:
-    if not os.path.isabs(path):
+    if not os.path.isabs(path) or re.match("//[^/]", path):  # the host in a URL
         return path
     origins = [workspace.source]
     if os.environ.get("WORKPEN_SOURCE") == str(workspace.source):  # we run in another workspace

@@ -58,6 +58,8 @@ def _run(operation: Callable[[], object], step: int, fault: str) -> int:
         writes = event == "open" and arguments[2] & os.O_CREAT and not isinstance(arguments[0], int)
         if not (writes or event in _STEPS) or (event == "os.mkdir" and os.path.isdir(arguments[0])):
             return
+        if event == "os.rename" and not os.path.lexists(arguments[0]):  # `can_rename` is asking
+            return
         seen += 1
         if fault == "full disk" and seen > step and event in ("os.mkdir", "open"):  # and stays so
             if not os.path.lexists(arguments[0]):

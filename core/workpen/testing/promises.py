@@ -94,6 +94,16 @@ class PromiseTests(Fixtures):
         workspaces.remove(workspace)
         assert (workspaces.restore("notes").path / checkout.ignored).read_text() == "rows\n"
 
+    def test_a_read_only_workspace_goes_and_comes_back(
+        self, checkout: Checkout, workspaces: Workspaces
+    ) -> None:
+        path = workspaces.create("job").path
+        files = checkout.files(path)
+        path.chmod(0o555)
+        workspaces.remove("job", force=True)
+        assert not path.exists()
+        assert checkout.files(workspaces.restore("job").path) == files
+
     def test_the_next_workspace_has_nothing_of_the_last(
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
