@@ -5,8 +5,9 @@ import os
 import pytest
 
 from support.git import commit, git
+from support.needs import require_program
 from support.shell import write
-from workpen import CommandFailed
+from workpen import CommandFailed, Workspaces
 
 
 def scour(repo):
@@ -93,6 +94,68 @@ def test_shed_files_come_back_as_they_were_whatever_the_attributes_say_now(repo)
     assert not (workspaces.trash()[0].files / "README").exists()
     write(repo.path, {".git/info/attributes": "* text eol=crlf"})
     assert repo.files(workspaces.restore("job").path) == files
+
+
+def test_no_push_sends_what_is_in_the_trash(repo, workspaces, tmp_path):
+    path = workspaces.create("job").path
+    commit(path, {"committed": "SECRET=1"})
+    write(path, {"staged": "SECRET=2"})
+    git(path, "add", "staged")
+    workspaces.remove("job", force=True)
+    repo.git("init", "-q", "--bare", tmp_path / "mirror")
+    repo.git("push", "-q", "--mirror", tmp_path / "mirror")
+    listing = git(tmp_path / "mirror", "cat-file", "--batch-all-objects", "--batch-check")
+    for name in ("committed", "staged"):
+        assert repo.git("hash-object", workspaces.trash()[0].files / name) not in listing
+
+
+def test_work_survives_the_pruning_of_our_refs(repo, workspaces):
+    """As `git fetch --prune` does in a mirror."""
+    made = commit(workspaces.create("job").path, {"work": "x"})
+    workspaces.remove("job", force=True)
+    for ref in repo.git("for-each-ref", "--format=%(refname)", "refs/workpen").split():
+        repo.git("update-ref", "-d", ref)
+    scour(repo)
+    assert git(workspaces.restore("job").path, "rev-parse", "HEAD") == made
+    repo.git("fsck", "--connectivity-only")
+
+
+def test_work_survives_the_loss_of_the_branch_that_it_was_built_on(repo, workspaces):
+    repo.git("switch", "-qc", "feature")
+    commit(repo.path, {"feature": "x"})
+    repo.git("switch", "-q", "main")
+    path = workspaces.create("job").path
+    git(path, "merge", "-q", "feature")
+    commit(path, {"work": "x"})
+    workspaces.remove("job", force=True)
+    repo.git("branch", "-D", "feature")
+    scour(repo)
+    workspaces.restore("job")
+    assert git(path, "show", "HEAD~:feature") == "x"
+
+
+def test_large_files_survive_lfs_prune(repo, workspaces):
+    require_program("git-lfs")
+    repo.git("lfs", "install", "--local")
+    path = workspaces.create("job").path
+    for text in ("first", "second"):
+        commit(path, {".gitattributes": "*.bin filter=lfs -text\n", "big.bin": text})
+    workspaces.remove("job", force=True)
+    repo.git("lfs", "prune")
+    assert not [file for file in repo.path.glob(".git/lfs/objects/**/*") if file.is_file()]
+    workspaces.restore("job")
+    assert git(path, "cat-file", "--filters", "HEAD~:big.bin") == "first"
+
+
+def test_a_partial_clone_needs_no_server_for_a_removal(repo, tmp_path):
+    server = repo.git("remote", "get-url", "origin")
+    git(server, "config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--sparse", "--filter=blob:none", f"file://{server}", tmp_path / "part")
+    workspaces = Workspaces(tmp_path / "part")
+    made = commit(workspaces.create("job", sparse=["docs"]).path, {"docs/work": "x"})
+    os.rename(server, tmp_path / "away")
+    workspaces.remove("job", force=True)
+    assert git(workspaces.restore("job").path, "rev-parse", "HEAD") == made
 
 
 def test_what_the_index_has_cached_survives_too(repo, workspaces):

@@ -377,6 +377,8 @@ def test_a_hand_deleted_folder_does_not_take_its_commit_along(repo, workspaces):
     assert workspaces.sweep(older_than="0s") == []
     workspaces.remove(workspace, force=True)
     repo.git("gc", "-q", "--prune=now")
+    workspaces.restore(workspace)
+    repo.git("gc", "-q", "--prune=now")
     assert repo.git("cat-file", "-t", tip) == "commit"
 
 

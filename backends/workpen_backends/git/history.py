@@ -65,6 +65,12 @@ class Reflog:
         return [*filter(None, [self.head]), *self.own_refs, *left]
 
 
+def shared_base(workspace: Workspace) -> list[str]:
+    """The base, if it is the user's commit or the remote's. That stays so if they rewrite it."""
+    is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
+    return [workspace.base] if is_shared else []
+
+
 class History:
     def __init__(self, repository: GitRepository, workspace: Workspace) -> None:
         self._repository = repository
@@ -88,9 +94,7 @@ class History:
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
         workspace = self._workspace
-        # The user's own commit, or the remote's, is not ours even after they have rewritten it.
-        is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
-        held = [workspace.base] if is_shared else []
+        held = shared_base(workspace)
         if set(tips) <= set(held):
             return []
         own = [] if workspace.branch_state.stays else [f"--exclude={workspace.branch}"]

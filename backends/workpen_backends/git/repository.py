@@ -21,7 +21,7 @@ class Stored(TypedDict, total=False):
     entry: str
     """The name of the workspace's folder in `.git/worktrees`."""
     trash_ref: str
-    """The ref that keeps a trashed workspace's objects. It has its own folder, because a running
+    """The ref that keeps a trashed workspace's base. It has its own folder, because a running
     `git fetch` fails if a ref is deleted between its listing that folder and reading the ref."""
     base_is_shared: bool
     """The base is the user's commit or the remote's, and so never the workspace's work."""

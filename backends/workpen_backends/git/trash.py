@@ -1,4 +1,4 @@
-"""What the trash needs from git: objects that outlive `git gc`, and a worktree that comes back."""
+"""Taking a worktree to the trash and back, and shedding its files there."""
 
 import re
 import shutil
@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from workpen import Bulk, WorkpenError, Workspace, children
-from workpen_backends.git import ignore, status, work
+from workpen_backends.git import ignore, objects, status, work
 from workpen_backends.git.history import Reflog
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
-from workpen_backends.git.runner import Git, lines
+from workpen_backends.git.runner import Git
 
 _REMOVING = "being removed"
 _PSEUDO_REFS = ("ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH")
@@ -18,13 +18,13 @@ _PSEUDO_REFS = ("ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "
 
 class Trash(GitRepository):
     def save(self, workspace: Workspace) -> None:
-        """Point one ref at every object that the workspace's refs, reflog and index need."""
-        git, entry = self.git, self.entry(workspace)
+        """Keep every object that the workspace's refs, reflog and index need."""
+        entry = self.entry(workspace)
         if not workspace.path.is_dir() and (moved := work.moved_to(entry)):
             raise WorkpenError(f"{workspace.name} was moved to {moved}; move it back to remove it")
         tip = workspace.branch_state.tip
         stored(workspace)["upstream"] = self.branch_settings(workspace.branch)
-        objects = {(tip, "commit")} if tip else set()
+        roots = {(tip, "commit")} if tip else set()
         if entry.is_dir():
             if self.lock_reason(workspace) is None:
                 self.set_lock(workspace, _REMOVING)  # against `git worktree prune`
@@ -37,15 +37,15 @@ class Trash(GitRepository):
                 *_PSEUDO_REFS,
                 *_in_index(own, entry, reflog.head),
             }
-            objects |= set(filter(None, own.objects(list(names))))
-        if objects:
-            git("update-ref", stored(workspace)["trash_ref"], _commit_reaching(git, objects))
+            roots |= set(filter(None, own.objects(list(names))))
+        objects.save(self, workspace, roots)
 
     def remove(self, workspace: Workspace) -> None:
         self.unregister(workspace)
         ignore.hide_workspace(self, workspace, False)
 
     def restore(self, workspace: Workspace) -> None:
+        objects.restore(self, workspace)
         if workspace.path.is_dir():
             ignore.hide_workspace(self, workspace)
         if not self.entry(workspace).exists() and self.saved_entry(workspace).is_dir():
@@ -55,7 +55,7 @@ class Trash(GitRepository):
     def discard(self, workspace: Workspace) -> None:
         if self.lock_reason(workspace) == LOCK_PREFIX + _REMOVING:
             self.set_lock(workspace, None)
-        self.git("update-ref", "-d", stored(workspace)["trash_ref"])
+        objects.discard(self, workspace)
 
     def bulk(self, workspace: Workspace) -> Bulk:
         index = self.saved_entry(workspace) / "index"
@@ -104,19 +104,3 @@ def _in_index(git: Git, entry: Path, head: str | None) -> list[str]:
             trees = git.with_index(Path(scratch, "index"))("write-tree", ok=None).text.split()
         listing = ["--resolve-undo"] if trees else ["--resolve-undo", "--stage"]
     return trees + [line.split()[1] for line in git("ls-files", "-z", *listing).fields]
-
-
-def _commit_reaching(git: Git, objects: set[tuple[str, str]]) -> str:
-    """A commit that reaches all of `objects`."""
-    commits = sorted(name for name, kind in objects if kind == "commit")
-    modes = {"blob": "100644", "tree": "040000"}
-    entries = [f"{modes[kind]} {kind} {name}\t{name}" for name, kind in objects if kind in modes]
-    if len(commits) == 1 and not entries:
-        return commits[0]
-    text = [
-        f"tree {git('mktree', input=lines(entries)).text}",
-        *(f"parent {commit}" for commit in commits),
-        *(f"{role} workpen <workpen@localhost> 0 +0000" for role in ("author", "committer")),
-        "\nKept for `workpen restore`",
-    ]
-    return git("hash-object", "-t", "commit", "-w", "--stdin", input=lines(text)).text

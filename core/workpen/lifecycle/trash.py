@@ -145,7 +145,7 @@ def warn_if_over_limit(project: Project) -> None:
 
 
 def _measure(project: Project, record: Record) -> None:
-    record.size = disk_usage(record.tree)
+    record.size = disk_usage(record.home) + (disk_usage(record.tree) if record.outside_tree else 0)
     with _claimed(project, record) as current:
         if current:
             current.size, current.shed, current.caches = record.size, record.shed, record.caches

@@ -138,7 +138,8 @@ def run(
     *,
     cwd: Path | None = None,
     env: Mapping[str, str | None] | None = None,
-    input: bytes | None = None,
+    input: bytes | int | None = None,
+    into: int | None = None,
     ok: Iterable[int] | None = (0,),
     timeout: float = DEADLINE,
     stall: float | None = None,
@@ -152,17 +153,20 @@ def run(
 ) -> Result:
     """Run a program to its end, and raise `CommandFailed` unless its status is in `ok`.
 
+    `input` is the bytes for its stdin, or a descriptor to read them from.
+    `into` is a descriptor for its stdout, which then is not in the result.
     `stall` stops it after that long without progress, and `watch` sees its stderr so far.
     `label` names it in errors, and `shown` stands for a long `argv` in the log.
     `theirs` marks a user's script, which may leave a daemon: it inherits none of our locks.
     `show` sends its output to our stderr. `finish` lets it end even if we are interrupted.
     """
     label = label or Path(argv[0]).name
-    output = 2 if show else subprocess.PIPE
+    errors = 2 if show else subprocess.PIPE
+    output = errors if into is None else into
     with traced(shown or argv, secrets):
         with _pipe_of(input) as feed:
             child = spawn(
-                argv, cwd=cwd, env=env, stdin=feed, stdout=output, stderr=output, theirs=theirs
+                argv, cwd=cwd, env=env, stdin=feed, stdout=output, stderr=errors, theirs=theirs
             )
         with child:
             try:
@@ -201,10 +205,10 @@ def run_script(
 
 
 @contextmanager
-def _pipe_of(data: bytes | None) -> Iterator[int]:
+def _pipe_of(data: bytes | int | None) -> Iterator[int]:
     """The reading end of a pipe that delivers `data`."""
-    if data is None:
-        yield subprocess.DEVNULL
+    if not isinstance(data, bytes):
+        yield subprocess.DEVNULL if data is None else data
         return
     reader, writer = os.pipe()
 
