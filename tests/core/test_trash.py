@@ -1,13 +1,14 @@
 """What the trash keeps, and for how long."""
 
 import os
-import subprocess
 import time
+from functools import partial
 
 import pytest
 
 from support.git import git, init
-from support.shell import WORKPEN, cli, sh, write
+from support.mounts import with_mounts
+from support.shell import cli, write
 from workpen import NotFound
 from workpen.system import platform
 
@@ -112,15 +113,8 @@ def test_a_trash_that_stays_too_large_names_what_to_empty(repo, workspaces, monk
 def test_nothing_is_forgotten_while_the_roots_disk_is_away(repo, tmp_path, monkeypatch):
     for folder in ("disk", "mount"):
         (tmp_path / folder).mkdir()
-    mount = f"mount --bind {tmp_path}/disk {tmp_path}/mount"
-    if subprocess.run(["unshare", "-m", "sh", "-c", mount], capture_output=True).returncode:
-        pytest.skip("this user may not mount")
     monkeypatch.setenv("WORKPEN_ROOT", f"{tmp_path}/mount/root")
-
-    def mounted(script):
-        script = f"{mount}; {script}".replace("workpen ", f"{WORKPEN} ")
-        return sh("unshare", "-m", "sh", "-ec", script, cwd=repo.path)
-
+    mounted = partial(with_mounts, f"mount --bind {tmp_path}/disk {tmp_path}/mount", cwd=repo.path)
     mounted('workpen create --ephemeral live; echo kept > "$(workpen create old)/notes.db"')
     mounted("workpen remove old")
     cli(repo.path, "sweep", "--older-than", "0s")

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -145,6 +147,14 @@ def test_a_remote_that_answers_with_an_error_is_no_outage(repo, workspaces):
     repo.git("config", "remote.origin.uploadpack", "echo Repository not found >&2; false")
     with pytest.raises(CommandFailed, match="Repository not found"):
         workspaces.create()
+
+
+def test_a_connection_that_closes_before_tls_begins_is_an_outage(repo, workspaces, caplog):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        repo.git("remote", "set-url", "origin", f"https://127.0.0.1:{server.getsockname()[1]}/r")
+        threading.Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
+        assert workspaces.create().base == repo.git("rev-parse", "origin/main")
+    assert "last known" in caplog.text
 
 
 def test_the_remote_need_not_be_origin(repo, workspaces):

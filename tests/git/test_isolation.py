@@ -1,12 +1,12 @@
 """Where git workspaces lie, and what they share with the main checkout."""
 
 import os
-import subprocess
 
 import pytest
 
 from support.git import commit, git, init
-from support.shell import WORKPEN, cli, sh, write
+from support.mounts import with_mounts
+from support.shell import cli, contents, sh, write
 from workpen import ConfigError, NotFound, Workspaces
 
 
@@ -16,14 +16,7 @@ def in_container(repo, tmp_path, script, hide=True):
     mounts = f"mount --bind {repo.path} {tmp_path}/mounted"
     for folder in (repo.path, repo.root) if hide else ():
         mounts += f" && (test ! -d {folder} || mount -t tmpfs none {folder})"
-    if subprocess.run(["unshare", "-m", "sh", "-c", mounts], capture_output=True).returncode:
-        pytest.skip("this user may not mount")
-    script = f"{mounts} && cd {tmp_path}/mounted && {script}".replace("workpen ", f"{WORKPEN} ")
-    return sh("unshare", "-m", "sh", "-ec", script)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return with_mounts(mounts, f"cd {tmp_path}/mounted && {script}")
 
 
 @pytest.mark.parametrize("hide", [True, False])
@@ -62,9 +55,7 @@ def test_a_container_that_has_only_the_checkout_leaves_the_hosts_workspaces(repo
         f"mount -t tmpfs none /mnt; mkdir /mnt/r; mount --bind {repo.path} /mnt/r;"
         f" mount -t tmpfs none {parent}; mkdir {repo.path}; mount --bind /mnt/r {repo.path}"
     )
-    if subprocess.run(["unshare", "-m", "sh", "-ec", script], capture_output=True).returncode:
-        pytest.skip("this user may not mount")
-    sh("unshare", "-m", "sh", "-ec", f"{script}; {WORKPEN} -C {repo.path} sweep --older-than 0s")
+    with_mounts(script, f"workpen -C {repo.path} sweep --older-than 0s")
     assert workspaces.get("host") == workspace
 
 

@@ -39,6 +39,10 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def backdate(folder):
     """Make it look as if nothing in a checkout had been written for years."""
     for path in (folder, *folder.rglob("*")):
