@@ -1,6 +1,7 @@
 """Where git workspaces lie, and what they share with the main checkout."""
 
 import os
+import shutil
 
 import pytest
 
@@ -80,10 +81,15 @@ def test_workspaces_can_follow_a_repository_that_is_mounted_elsewhere_for_ever(r
 
 
 def test_reading_changes_nothing(repo, workspaces, tmp_path):
-    write(workspaces.create("job").path, {"README": "edited\n"})
+    if shutil.which("git-lfs"):
+        repo.git("lfs", "install", "--local")
+    path = workspaces.create("job").path
+    commit(path, {".gitattributes": "*.bin filter=lfs -text\n"})
+    commit(repo.path, {"README": "edited in the main checkout\n"})
+    write(path, {"README": "edited\n", "new.bin": "large"})
     before = contents(tmp_path)
-    for command in (["list"], ["status", "job"], ["path", "job"], ["trash"], ["doctor"]):
-        cli(repo.path, *command)
+    for command in ("list", "status job", "diff job", "path job", "trash", "doctor"):
+        cli(repo.path, *command.split())
     assert contents(tmp_path) == before
 
 

@@ -18,7 +18,8 @@ from workpen_backends.git.runner import Git, lines
 
 class Deliver(GitRepository):
     def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
-        with self._scratch_index(workspace) as git:
+        with self._scratch_index(workspace) as git, self.scratch_objects() as objects:
+            git.write_objects_to(objects)
             _add(git, workspace, self._left_out(workspace, skip))
             options = ("--cached", "--patch", "--binary", "--find-renames")
             return git("diff-index", *options, workspace.fork).stdout

@@ -28,6 +28,10 @@ class Plumbing:
             "GIT_INDEX_FILE": str(index),
         }
 
+    def write_objects_to(self, folder: Path) -> None:
+        self._env["GIT_OBJECT_DIRECTORY"] = str(folder)
+        self._prefix += flags({"lfs.storage": str(folder / "lfs")})
+
     def __call__(
         self, *args: str, ok: Collection[int] = (0,), config: Mapping[str, str] | None = None
     ) -> Result:

@@ -138,11 +138,13 @@ class History:
         """None if the merge leaves `target` as it is; otherwise the files that conflict, if any."""
         # A driver that always keeps one side would make any change look landed.
         drivers = {k: "false" for k in self._git.config if re.fullmatch(r"merge\..+\.driver", k)}
-        merge = self._git(
-            *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", target, tip),
-            config=drivers,
-            ok=(0, 1),
-        )
+        with self._repository.scratch_objects() as objects:
+            merge = self._git(
+                *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", target, tip),
+                config=drivers,
+                env={"GIT_OBJECT_DIRECTORY": str(objects)},
+                ok=(0, 1),
+            )
         tree, *conflicts = merge.fields
         same = merge.status == 0 and self._git.objects([f"{target}^{{tree}}"]) == [(tree, "tree")]
         return None if same else conflicts

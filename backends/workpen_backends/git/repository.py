@@ -5,7 +5,9 @@ a half-written one. So we write the entry elsewhere, and rename it into place an
 """
 
 import os
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
@@ -63,6 +65,14 @@ class GitRepository(GitBackend):
     def unregistered(self, tree: Path, index: Path) -> Git:
         """For a spare or a trashed workspace, which has an index but is not registered."""
         return Git(tree, self.common, index)
+
+    @contextmanager
+    def scratch_objects(self) -> Iterator[Path]:
+        """An object folder that reads the repository's, and whose own objects are thrown away."""
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "info").mkdir()
+            layout.write_line(Path(scratch, "info/alternates"), self.common / "objects")
+            yield Path(scratch)
 
     def write_entry(self, workspace: Workspace) -> Git:
         """Write an entry that git accepts but does not list."""
