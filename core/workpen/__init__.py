@@ -43,6 +43,7 @@ from workpen.errors import WorkpenError as WorkpenError
 from workpen.errors import WouldLoseWork as WouldLoseWork
 from workpen.errors import log as log
 from workpen.model import BranchState as BranchState
+from workpen.model import Damage as Damage
 from workpen.model import Process as Process
 from workpen.model import Progress as Progress
 from workpen.model import Status as Status

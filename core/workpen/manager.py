@@ -273,8 +273,14 @@ class Workspaces:
             trust.grant(project.source, project.settings)
         return trust.needed(project.source, project.settings) | trust.lowered(project.settings)
 
-    def doctor(self) -> dict[str, Any]:
-        """The backend, the folders, each setting with its origin, and the problems found."""
+    def doctor(self, *, repair: bool = False) -> dict[str, Any]:
+        """The backend, the folders, each setting with its origin, and the problems found.
+
+        With `repair`, it first mends the files that a power cut has left empty.
+        """
+        if repair:
+            with self._operation() as project:
+                doctor.mend_all(project)
         with os_errors():
             return doctor.examine(self._project)
 

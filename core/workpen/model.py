@@ -1,6 +1,6 @@
 """The plain values that pass between callers, the core and backends."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -184,6 +184,13 @@ class Trashed(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"files": str(self.files)}
+
+
+class Damage(NamedTuple):
+    """A file of the VCS's that is empty or missing, and how to mend it without losing work."""
+
+    file: Path
+    mend: Callable[[], object]
 
 
 class Progress(NamedTuple):

@@ -20,6 +20,7 @@ ROOTS = pytest.mark.parametrize("root", [".claude/worktrees", "../trees"])
 def test_a_damaged_record_harms_nothing(repo, workspaces, damage):
     hurt, sound = workspaces.create("hurt", ephemeral=True), workspaces.create("sound")
     record = hurt.home / "record.json"
+    (hurt.home / "record.backup.json").unlink()
     if damage is None:
         record.rename(hurt.home / "other")
     else:

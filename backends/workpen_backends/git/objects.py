@@ -15,6 +15,7 @@ from workpen_backends.git.runner import Git, lines
 
 _PACK = "objects.pack"
 _LFS = "lfs-objects"
+_FLUSHED = {"core.fsync": "loose-object", "core.fsyncMethod": "batch"}
 _POINTER_LIMIT = 1024
 """Bytes. No LFS pointer is larger."""
 
@@ -40,7 +41,7 @@ def save(repository: GitRepository, workspace: Workspace, roots: set[tuple[str, 
 def restore(repository: GitRepository, workspace: Workspace) -> None:
     if (workspace.home / _PACK).exists():
         with (workspace.home / _PACK).open("rb") as file:
-            repository.git("unpack-objects", "-q", input=file.fileno())
+            repository.git("unpack-objects", "-q", input=file.fileno(), config=_FLUSHED)
     for path in children(workspace.home / _LFS):
         if path.suffix != ".tmp":
             _link(path, _lfs_file(repository, path.name))

@@ -27,6 +27,8 @@ class Stored(TypedDict, total=False):
     `git fetch` fails if a ref is deleted between its listing that folder and reading the ref."""
     base_is_shared: bool
     """The base is the user's commit or the remote's, and so never the workspace's work."""
+    lock_is_ours: bool
+    """The entry's lock at the removal. After a power cut, the file may not show whose it is."""
     upstream: dict[str, str]
     """The branch's settings, as they were at the removal."""
 

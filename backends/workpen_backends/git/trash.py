@@ -28,6 +28,8 @@ class Trash(GitRepository):
         if entry.is_dir():
             if self.lock_reason(workspace) is None:
                 self.set_lock(workspace, _REMOVING)  # against `git worktree prune`
+            reason = self.lock_reason(workspace) or ""
+            stored(workspace)["lock_is_ours"] = reason.startswith(LOCK_PREFIX)
             own = self.refs_of(workspace)
             reflog = Reflog(own)
             names = {*reflog.tips, *(commit for commit, _ in reflog.moves), *_in_state_files(entry)}
@@ -49,6 +51,8 @@ class Trash(GitRepository):
         if workspace.path.is_dir():
             ignore.hide_workspace(self, workspace)
         if not self.entry(workspace).exists() and self.saved_entry(workspace).is_dir():
+            if stored(workspace).get("lock_is_ours"):
+                (self.saved_entry(workspace) / "locked").unlink(missing_ok=True)
             self.register(workspace)
         self.set_lock(workspace, None)
 

@@ -1,7 +1,7 @@
 """The interface between the core, which decides, and a backend, which knows its VCS."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from workpen.backend.remote import last_known_tip, shared_fetch
 from workpen.errors import BackendUnavailable, Unsupported
-from workpen.model import Progress, Status, Workspace
+from workpen.model import Damage, Progress, Status, Workspace
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
 
@@ -148,6 +148,10 @@ class IsolationBackend(ABC):
 
     def relink(self, workspace: Workspace) -> None:
         """Repair the links between a workspace and a repository that was moved or copied."""
+
+    def damage(self, workspace: Workspace) -> Iterable[Damage]:
+        """What a power cut has done to the VCS's own files, in the order in which to mend it."""
+        return ()
 
     def mark_held(self, workspace: Workspace, held: bool) -> None:
         """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""

@@ -28,14 +28,15 @@ def trust() -> None:
 
 
 @cli.command()
+@click.option("--repair", is_flag=True, help="Mend the files that a power cut has left empty.")
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor(repair: bool, as_json: bool) -> None:
     """Show the backend, the settings, and what is missing."""
     from workpen.claude.doctor import examine as examine_claude
 
     status = 1
     try:
-        report = open_workspaces().doctor()
+        report = open_workspaces().doctor(repair=repair)
     except WorkpenError as error:
         report, status = {"problems": [str(error)]}, error.exit_status
     report["backends"] = plugins.lacking()

@@ -62,11 +62,14 @@ def _files_outside_repositories(top: Path) -> Iterator[str]:
 def write_manifest(record: Record, modes: dict[str, int], folders: list[str]) -> None:
     earlier = files.read_json(record.home / MANIFEST, {"files": {}, "folders": []})
     manifest = {"files": earlier["files"] | modes, "folders": [*earlier["folders"], *folders]}
-    files.write_json(record.home / MANIFEST, manifest)
+    files.write_json(record.home / MANIFEST, manifest, flush=True)
 
 
 def refill(backend: IsolationBackend, workspace: Workspace) -> None:
     manifest = files.read_json(workspace.home / MANIFEST, None)
+    if manifest is None and (workspace.home / MANIFEST).exists():
+        log.warning("the list of shed files is damaged; check out the tracked files that are gone")
+        (workspace.home / MANIFEST).unlink()
     if manifest is None or not isinstance(backend, Sheddable):
         return
     gone = [path for path in manifest["files"] if not os.path.lexists(workspace.path / path)]

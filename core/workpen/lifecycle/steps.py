@@ -6,13 +6,14 @@ from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Restorable
 from workpen.errors import CommandFailed, WorkpenError, log, warning_on_failure
-from workpen.lifecycle import provision, shedding, trash
+from workpen.lifecycle import provision, repair, shedding, trash
 from workpen.model import Workspace
 from workpen.safety import hooks
 from workpen.store import folder_mark, ports, slots
 from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
+from workpen.system import platform
 from workpen.system.files import children, copy_over, delete_tree, is_folder, rename_folder
 
 
@@ -21,6 +22,7 @@ def save(project: Project, backend: IsolationBackend, record: Record) -> None:
     workspace, ours = record.workspace, is_ours(record, backend)
     root = workspace.path.parent
     record.outside_tree = project.store.outside_tree(root, workspace.id) if ours else ""
+    repair.mend(backend, record)
     branches.note_tip(backend, workspace)
     if isinstance(backend, Restorable):
         backend.save(workspace if ours else without_folder(workspace))
@@ -33,6 +35,7 @@ def detach(project: Project, backend: IsolationBackend, record: Record) -> None:
         rename_folder(workspace.path, record.tree)
     elif ours:
         copy_over(workspace.path, record.tree)  # after a crash, this adds what was written since
+        platform.flush_filesystem(record.tree)
         record.copied = True
         record.save()
     in_place = ours and record.copied
@@ -94,6 +97,7 @@ def put_back(project: Project, backend: IsolationBackend, record: Record) -> Non
                 raise WorkpenError(f"{workspace.path} is in the way of a restore; move it away")
             rename_folder(record.tree, workspace.path)
         backend.restore(workspace)
+        repair.mend(backend, record)
         backend.relink(workspace)  # the repository may have moved meanwhile
     elif is_folder(record.tree):
         _copy_back(backend, record)
@@ -122,6 +126,7 @@ def _copy_back(backend: IsolationBackend, record: Record) -> None:
         record.copied = True
         record.save()
     copy_over(record.tree, workspace.path)
+    platform.flush_filesystem(workspace.path)
 
 
 def keep_later_edits(project: Project, backend: IsolationBackend, record: Record) -> None:

@@ -1,10 +1,12 @@
-"""What `workpen doctor` reports."""
+"""What `workpen doctor` reports, and repairs."""
 
 from typing import Any
 
+from workpen.backend import names
 from workpen.config import plugins, trust
 from workpen.config.settings import OPTIONS, REPOSITORY_FILE, backend_options, user_file
-from workpen.errors import DamagedRecord, WorkpenError
+from workpen.errors import WorkpenError
+from workpen.lifecycle import repair
 from workpen.safety import hooks
 from workpen.store.project import Project
 from workpen.store.records import Record
@@ -28,7 +30,10 @@ def examine(project: Project) -> dict[str, Any]:
         try:
             if record := Record.load(home):
                 folders.append(record.workspace.path)
-        except DamagedRecord as error:
+                problems += _damage(project, record)
+            elif any(child.suffix != ".tmp" for child in children(home)):
+                problems.append(f"{home} has lost its record; take what you need, and delete it")
+        except WorkpenError as error:
             problems.append(str(error))
     try:
         root = str(project.root)
@@ -50,6 +55,27 @@ def examine(project: Project) -> dict[str, Any]:
         "settings": {key: _shown(key, *settings.lookup(key)) for key in keys},
         "problems": problems,
     }
+
+
+def _damage(project: Project, record: Record) -> list[str]:
+    if not _is_at_rest(project, record):
+        return []
+    with project.backend(record, checked=False) as backend:
+        found = repair.find(backend, record)
+    return [f"{it.file} is empty or missing; run: workpen doctor --repair" for it in found]
+
+
+def mend_all(project: Project) -> None:
+    store = project.store
+    for listed in (*store.records(store.trash), *store.records(store.live)):
+        with store.claim(names.key(listed.workspace.name)):
+            if (record := Record.load(listed.home)) and _is_at_rest(project, record):
+                with project.backend(record) as backend:
+                    repair.mend(backend, record)
+
+
+def _is_at_rest(project: Project, record: Record) -> bool:
+    return record.state in ("ready", "trashed") and record.store == str(project.store.folder)
 
 
 def _shown(key: str, value: object, origin: str) -> dict[str, object]:

@@ -11,6 +11,8 @@ from workpen.store import schema
 from workpen.system.files import write_json
 
 RECORD_FILE = "record.json"
+_BACKUP_FILE = "record.backup.json"
+"""A second copy, which is flushed to the disk. It is read if the record is empty or missing."""
 
 State = Literal["creating", "ready", "removing", "detaching", "trashed", "restoring", "spare"]
 
@@ -82,6 +84,8 @@ class Record:
             ("branch", self.workspace.branch_state, schema.BRANCH),
         ):
             document[key] = document.get(key, {}) | schema.write(value, keys)
+        if self.state not in ("creating", "removing", "spare"):  # which destroy nothing
+            write_json(self.home / _BACKUP_FILE, document, flush=True)
         write_json(self.home / RECORD_FILE, document)
 
     def move_to(self, home: Path) -> None:
@@ -104,7 +108,7 @@ class Record:
     def load(cls, home: Path) -> "Record | None":
         path = home / RECORD_FILE
         try:
-            document = json.loads(path.read_bytes())
+            document = _read(home)
             if (version := document["format"]) == 1:
                 schema.upgrade_format_1(document, home)
             elif version != schema.FORMAT:
@@ -125,3 +129,12 @@ class Record:
                 f" To manage it by hand from now on, move {home} away"
             ) from error
         return record
+
+
+def _read(home: Path) -> Any:
+    try:
+        return json.loads((home / RECORD_FILE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        if not (home / _BACKUP_FILE).exists():
+            raise
+        return json.loads((home / _BACKUP_FILE).read_bytes())

@@ -31,19 +31,23 @@ def read_user_text(path: Path) -> str:
     raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8")
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write_atomically(path: Path, data: bytes, mode: int = 0o600, *, flush: bool = False) -> None:
+    """With `flush`, the data is on the disk before the file has its name."""
     temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(temporary, path)
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
 
 
-def write_json(path: Path, value: object) -> None:
-    write_atomically(path, json.dumps(value).encode())
+def write_json(path: Path, value: object, *, flush: bool = False) -> None:
+    write_atomically(path, json.dumps(value).encode(), flush=flush)
 
 
 def read_json(path: Path, default: Any) -> Any:

@@ -95,6 +95,21 @@ def uptime() -> dict[str, Any] | None:
     return None
 
 
+def flush_filesystem(folder: Path) -> None:
+    """Wait until all that has been written to the filesystem of `folder` is on the disk."""
+    if sys.platform == "linux":
+        import ctypes
+
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            if ctypes.CDLL(None, use_errno=True).syncfs(handle):
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
+        finally:
+            os.close(handle)
+    elif not _WINDOWS:
+        os.sync()
+
+
 def belongs_to_user(path: Path) -> bool:
     return _WINDOWS or path.stat().st_uid == os.getuid()
 
