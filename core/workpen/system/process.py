@@ -138,7 +138,7 @@ def run(
     *,
     cwd: Path | None = None,
     env: Mapping[str, str | None] | None = None,
-    input: bytes | None = None,
+    input: bytes | int | None = None,
     ok: Iterable[int] | None = (0,),
     timeout: float = DEADLINE,
     stall: float | None = None,
@@ -152,6 +152,7 @@ def run(
 ) -> Result:
     """Run a program to its end, and raise `CommandFailed` unless its status is in `ok`.
 
+    `input` is the bytes for its stdin, or a descriptor to read them from.
     `stall` stops it after that long without progress, and `watch` sees its stderr so far.
     `label` names it in errors, and `shown` stands for a long `argv` in the log.
     `theirs` marks a user's script, which may leave a daemon: it inherits none of our locks.
@@ -201,10 +202,10 @@ def run_script(
 
 
 @contextmanager
-def _pipe_of(data: bytes | None) -> Iterator[int]:
+def _pipe_of(data: bytes | int | None) -> Iterator[int]:
     """The reading end of a pipe that delivers `data`."""
-    if data is None:
-        yield subprocess.DEVNULL
+    if not isinstance(data, bytes):
+        yield subprocess.DEVNULL if data is None else data
         return
     reader, writer = os.pipe()
 
