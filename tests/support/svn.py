@@ -1,6 +1,8 @@
 """Real Subversion repositories for tests."""
 
 import os
+import re
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import ClassVar
@@ -11,12 +13,26 @@ from support.shell import sh, write
 from workpen.testing import FILES, Checkout
 
 
-def svn(folder, *args, **options):
+def svn(folder, *args, env=None, **options):
     """Run svn in `folder`, logged in to the test servers."""
+    return sh(*_argv(args), **_process(folder, env), **options)
+
+
+def attempt(folder, *args, env=None):
+    """The same for a command that may fail. Return the finished process."""
+    return subprocess.run(
+        _argv(args), **_process(folder, env), capture_output=True, text=True, check=False
+    )
+
+
+def _argv(args):
     login = ["--username", Server.user, "--password-from-stdin", "--no-auth-cache"]
-    env = os.environ | {"LC_ALL": "C.UTF-8"}
-    argv = ["svn", "--non-interactive", *login, *args]
-    return sh(*argv, cwd=folder, env=env, input=Server.password, **options)
+    return ["svn", "--non-interactive", *login, *map(str, args)]
+
+
+def _process(folder, env):
+    variables = os.environ | {"LC_ALL": "C.UTF-8"} | (env or {})
+    return {"cwd": folder, "env": variables, "input": Server.password}
 
 
 def commit(folder, files, message="Change"):
@@ -75,7 +91,41 @@ class SvnCheckout(Checkout):
         }
 
     def commit(self, workspace, files):
-        commit(workspace.path, files)
+        write(workspace.path, files)
+        svn(workspace.path, "add", "--force", ".", env=workspace.env)
+        done = attempt(workspace.path, "commit", "-m", "Change", env=workspace.env)
+        if done.returncode:  # an agent does what the refusal says
+            assert not workspace.branch and "Run: workpen publish" in done.stderr, done.stderr
+            self.open().publish(workspace, message="Change")
+
+    def update(self, workspace):
+        svn(workspace.path, "update", env=workspace.env)
+
+    def twin(self, folder):
+        return self.make(folder)
+
+    def land(self, files, message):
+        """A merge commits nothing."""
+        write(self.path, files)
+        self.svn("add", "--force", *files)
+
+    def everyday(self):
+        colleague, seen = self.path.with_name("colleague"), []
+        if not colleague.exists():
+            svn(self.path.parent, "checkout", f"{self.trunk}@", colleague.name)
+        # The colleague goes last, so that the server is ahead of the user afterwards.
+        for folder in (self.path, colleague):
+            write(folder, {"litter": ""})
+            said = [svn(folder, "status", "--no-ignore")]
+            said += (svn(folder, "cleanup", "--remove-unversioned", "--remove-ignored"),)
+            said += svn(folder, "status", "--show-updates"), svn(folder, "update")
+            log = re.findall("<msg>(.*)</msg>", svn(folder, "log", "--xml"))
+            commit(folder, {f"{folder.name}-{len(log)}": ""}, f"Change {len(log)}")
+            said += svn(folder, "status"), svn(folder, "proplist", "--recursive", "--verbose")
+            # Revision numbers count the commits on all branches.
+            seen += [sorted(re.sub(r" +\d+\b", " N", text).splitlines()) for text in said]
+            seen += log, self.files(folder)
+        return seen
 
     def advance(self, files):
         with tempfile.TemporaryDirectory() as other:

@@ -4,7 +4,7 @@ import pytest
 
 from support.shell import write
 from support.svn import commit, svn
-from workpen import CommandFailed, NameTaken, Refused, Unsupported, WouldLoseWork
+from workpen import CommandFailed, NameTaken, Refused, WouldLoseWork
 
 
 @pytest.fixture
@@ -115,10 +115,9 @@ def test_publish_commits_all_but_what_setup_made(repo):
 
 
 def test_publish_never_commits_to_the_trunk(repo, workspaces):
-    plain, strayed = repo.open().create("plain"), workspaces.create("strayed")
+    strayed = workspaces.create("strayed")
     svn(strayed.path, "switch", "^/trunk")
-    for workspace, error in ((plain, Unsupported), (strayed, Refused)):
-        write(workspace.path, {"README": "work\n"})
-        with pytest.raises(error, match="branch"):
-            workspaces.publish(workspace, message="No")
+    write(strayed.path, {"README": "work\n"})
+    with pytest.raises(Refused, match="branch"):
+        workspaces.publish(strayed, message="No")
     assert "work" not in repo.svn("cat", "^/trunk/README")

@@ -20,4 +20,5 @@ class TestHttp(Fixtures):
 
     test_bases = BackendContract.test_fresh_follows_the_server_and_head_the_checkout
     test_work = BackendContract.test_every_other_kind_of_work_blocks_and_can_be_restored
+    test_bystanders = BackendContract.test_bystanders_notice_nothing_but_what_is_merged
     test_publish = BackendContract.test_publish_reaches_the_server_but_not_its_default_branch

@@ -164,7 +164,8 @@ def test_a_nested_repository_stays_behind_as_work(repo, workspaces):
     assert workspaces.status(workspace).reasons == ["untracked files: vendor"]
 
 
-def test_diff_has_commits_and_properties(workspaces):
+def test_diff_has_commits_and_properties(repo):
+    workspaces = repo.open(svn_server_branch=True)
     workspace = workspaces.create("shown")
     svn(workspace.path, "delete", "src/deep")
     commit(workspace.path, {"README": "committed\n", "new/file": "new\n"})
@@ -184,7 +185,8 @@ def test_merge_says_how_to_get_what_was_committed(repo, caplog):
     workspace = workspaces.create("shared")
     workspaces.merge(workspace)
     assert "uncommitted work" not in caplog.text
-    commit(workspace.path, {"README": "committed\n"})
+    repo.advance({"README": "committed\n"})
+    svn(workspace.path, "update")
     workspaces.merge(workspace)
     assert "run: svn update" in caplog.text
     caplog.clear()
@@ -198,6 +200,6 @@ def test_a_folder_of_another_level_is_not_merged_into_the_top(repo, base):
     workspaces = repo.open()
     workspace = workspaces.create("other", base=base)
     write(workspace.path, {"new": "new\n"})
-    with pytest.raises(Refused, match="svn commit"):
+    with pytest.raises(Refused, match="workpen publish"):
         workspaces.merge(workspace)
     assert not (repo.path / "new").exists()

@@ -3,7 +3,7 @@
 import pytest
 
 from support.shell import sh, write
-from support.svn import commit, svn
+from support.svn import svn
 from workpen import WouldLoseWork, delete_tree
 
 
@@ -72,7 +72,7 @@ def test_a_broken_working_copy_never_looks_clean(workspaces, harm):
 def test_the_users_lock_stays_theirs(repo, workspaces):
     repo.svn("lock", "README")
     workspace = workspaces.create("beside")
-    commit(workspace.path, {"src/app.txt": "committed\n"})  # releases the locks that it knows
+    assert "Lock Token" not in svn(workspace.path, "info", "README")  # a commit would release it
     workspaces.remove(workspace)
     assert repo.leftovers() == ["lock"]
 

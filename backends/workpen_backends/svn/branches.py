@@ -1,12 +1,23 @@
-"""The optional branch on the server. A revision property proves which commits are our own."""
+"""A workspace's branch on the server. A revision property proves which commits are our own."""
 
+import re
 from typing import NamedTuple
 
-from workpen import Branching, Refused, Status, Work, Workspace
-from workpen_backends.svn import paths, position
+from workpen import (
+    Branching,
+    ConfigError,
+    Refused,
+    Status,
+    Work,
+    Workspace,
+    delete_tree,
+    write_json,
+)
+from workpen_backends.svn import guard, paths, position
+from workpen_backends.svn.checkout import check_out
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.remote import Bases
-from workpen_backends.svn.repository import stored
+from workpen_backends.svn.repository import START_FILE, own_branch, stored
 from workpen_backends.svn.runner import parse
 
 _MARK = "workpen:workspace"
@@ -39,41 +50,73 @@ class Branches(Bases, Branching):
         return any(work.subject not in applied for work in self.branch_status(workspace).work)
 
     def make_branch(self, workspace: Workspace) -> bool:
-        start, name = self.start(workspace.requested).position, str(workspace.branch)
-        # Only the working copy itself can express mixed revisions.
-        source = f"{workspace.path}@" if start.pins else f"{start.url}@{start.revision}"
-        if not (workspace.branch_state.reused or self._copy(workspace, "Create", source, name)):
-            return False
-        stored(workspace)["created"] = self._history(workspace, name)[-1].revision
-        return True
+        """Copy what the working copy stands on, so that switching to the branch changes no file."""
+        if workspace.branch_state.reused:
+            return True
+        here, name = Position.of(workspace.path), str(workspace.branch)
+        if not here.pins:
+            return self._copy(workspace, "Create", f"{here.url}@{here.revision}", name)
+        # Only a working copy can express mixed revisions, and a copy of one includes its edits.
+        if "origin" not in stored(workspace):  # it is still being made, so it has none
+            return self._copy(workspace, "Create", f"{workspace.path}@", name)
+        unedited = workspace.home / "unedited"
+        delete_tree(unedited)
+        try:
+            check_out(self.svn.at(unedited), here, workspace.path, workspace.sparse)
+            return self._copy(workspace, "Create", f"{unedited}@", name)
+        finally:
+            delete_tree(unedited)
 
     def move_branch(
         self, workspace: Workspace, name: str, old: str | None, new: str | None
     ) -> bool:
         if new:
-            return self._copy(workspace, "Restore", f"{stored(workspace)['branch']}@{new}", name)
+            return self._copy(workspace, "Restore", f"{self.branch_url(workspace)}@{new}", name)
         history = self._history(workspace, name)
         moved = any(it.revision > int(old or 0) and it.mark != workspace.id for it in history)
         if moved or not history or history[-1].mark != workspace.id:
             return False
-        self._commit(workspace, "Remove", "delete", f"{_url(workspace, name)}@")
+        self._commit(workspace, "Remove", "delete", f"{self.branch_url(workspace, name)}@")
         return True
 
     def switch_branch(self, workspace: Workspace, name: str) -> None:
-        url = _url(workspace, name)
-        if (
-            workspace.path.is_dir()
-            and Position.of(workspace.path).url == stored(workspace)["branch"]
-        ):
-            position.switch(self.svn.at(workspace.path), "", f"{url}@HEAD")
-        stored(workspace)["branch"] = url
+        old, url = own_branch(workspace), self.branch_url(workspace, name)
+        if old:
+            stored(workspace)["branch"] = url
+            if workspace.path.is_dir():
+                if Position.of(workspace.path).url == old:
+                    position.switch(self.svn.at(workspace.path), "", f"{url}@HEAD")
+                guard.install(workspace)
+        elif name == workspace.branch:  # which `publish` has just made
+            self.enter_branch(workspace, "--ignore-externals")
+
+    def enter_branch(self, workspace: Workspace, *options: str) -> None:
+        """Switch to the branch for the first time. The workspace's commits count from its start."""
+        url = self.branch_url(workspace)
+        created = self._history(workspace, str(workspace.branch))[-1].revision
+        position.switch(self.svn.at(workspace.path), "", f"{url}@HEAD", *options)
+        write_json(workspace.home / START_FILE, Position(url, created))
+        stored(workspace).update({"branch": url, "parent": self.origin.url, "created": created})
+
+    def branch_url(self, workspace: Workspace, name: str | None = None) -> str:
+        """Beside the workspace's own branch, or for its first one, in the `branches` folder."""
+        own, name = stored(workspace).get("branch"), name or str(workspace.branch)
+        if own:
+            return own.removesuffix(paths.url("", str(workspace.branch))) + paths.url("", name)
+        url = paths.url(self._branches_folder(), name)
+        if url.startswith(f"{self.origin.url}/"):
+            raise ConfigError(
+                f"{url} would lie inside the checkout; change svn.branches, or do without a branch"
+                " and use `workpen merge`"
+            )
+        return url
 
     def branch_command(self, workspace: Workspace, tip: str | None) -> str:
-        url = stored(workspace)["branch"]
+        url = self.branch_url(workspace)
         return f"svn copy {url}@{tip} {url}" if tip else f"svn delete {url}"
 
     def commits(self, workspace: Workspace) -> list[Commit]:
-        history = self._history(workspace, workspace.branch) if workspace.branch else []
+        history = self._history(workspace, str(workspace.branch)) if own_branch(workspace) else []
         return [commit for commit in history if commit.mark is None]
 
     def branch_status(self, workspace: Workspace) -> Status:
@@ -103,7 +146,8 @@ class Branches(Bases, Branching):
         created = stored(workspace).get("created")
         # A restored branch is a copy of its earlier self, so only a known start can end the log.
         extent = f"--revision=HEAD:{created}" if created else "--stop-on-copy"
-        answer = self.svn.ask("log", extent, "--with-all-revprops", f"{_url(workspace, name)}@HEAD")
+        url = self.branch_url(workspace, name)
+        answer = self.svn.ask("log", extent, "--with-all-revprops", f"{url}@HEAD")
         return [
             Commit(
                 int(entry.attrib["revision"]),
@@ -114,7 +158,7 @@ class Branches(Bases, Branching):
         ]
 
     def _copy(self, workspace: Workspace, verb: str, source: str, name: str) -> bool:
-        url = _url(workspace, name)
+        url = self.branch_url(workspace, name)
         is_free = self.svn.ask("info", f"{url}@HEAD") is None  # or svn would copy into it
         if is_free:
             self._commit(workspace, verb, "copy", "--parents", source, f"{url}@")
@@ -125,8 +169,13 @@ class Branches(Bases, Branching):
         mark = f"--with-revprop={_MARK}={workspace.id}"
         self.svn.online(command, message, "--force-log", mark, *args)
 
-
-def _url(workspace: Workspace, name: str) -> str:
-    """The URL of the branch `name`, beside the workspace's own."""
-    own = paths.url("", str(workspace.branch))
-    return stored(workspace)["branch"].removesuffix(own) + paths.url("", name)
+    def _branches_folder(self) -> str:
+        """As set, or else beside the trunk."""
+        origin, setting = self.origin, self.context.options["branches"]
+        if setting and (not setting.startswith("^/") or ".." in setting.split("/")):
+            raise ConfigError(f"svn.branches = {setting!r}: write it like ^/project/branches")
+        if setting:
+            return paths.url(origin.repository, setting[2:].strip("/"))
+        inside = origin.url.removeprefix(origin.repository)
+        project = re.match(r"(.*?)/(trunk|branches|tags)(/|$)", inside)
+        return f"{origin.repository}{project[1] if project else ''}/branches"

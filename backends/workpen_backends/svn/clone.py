@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workpen import Cone, WorkpenError, checkpoint, copy_file, in_parallel
-from workpen_backends.svn import database, paths
+from workpen_backends.svn import database, guard, paths
 from workpen_backends.svn.runner import Svn
 
 FORMAT = 31
@@ -77,6 +77,7 @@ def clone(source: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
             with database.connect(source) as original:  # holds a read lock, so no endless retries
                 original.backup(copy)
             _check(copy)
+            guard.remove(copy)
             for statement in _DROP_LOCAL_CHANGES:
                 copy.execute(statement)
             _narrow(copy, sparse)

@@ -1,81 +1,75 @@
 """Filling a workspace's folder: from a spare, from a local clone, or from the server."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from workpen import (
     CommandFailed,
-    Cone,
     ConfigError,
     StaleSpare,
     Unreachable,
     Workspace,
-    delete_tree,
     log,
     redact,
     write_json,
 )
-from workpen_backends.svn import database, paths, position
+from workpen_backends.svn import database, guard, paths, position
+from workpen_backends.svn.branches import Branches
+from workpen_backends.svn.checkout import check_out
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.remote import Bases
 from workpen_backends.svn.repository import START_FILE, stored
-from workpen_backends.svn.runner import Svn, target
 
 _ID_FILE = ".svn/workpen-id"
 
 
-class Create(Bases):
+class Create(Branches):
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         if workspace.path.is_relative_to(self.context.source):
             raise ConfigError(
                 f"root cannot be inside {self.context.source}, where `svn cleanup"
                 " --remove-unversioned` would delete the workspaces; set it to a folder outside"
             )
-        if not self.context.options["server_branch"]:
-            workspace.branch = None
-            return
-        url = paths.url(self._branches_folder(), str(workspace.branch))
-        if url.startswith(f"{self.origin.url}/"):
-            raise ConfigError(f"{url} would lie inside the checkout; change svn.branches")
-        stored(workspace).update({"branch": url, "parent": self.origin.url})
-
-    def _branches_folder(self) -> str:
-        """As set, or else beside the trunk."""
-        origin, setting = self.origin, self.context.options["branches"]
-        if setting and (not setting.startswith("^/") or ".." in setting.split("/")):
-            raise ConfigError(f"svn.branches = {setting!r}: write it like ^/project/branches")
-        if setting:
-            return paths.url(origin.repository, setting[2:].strip("/"))
-        inside = origin.url.removeprefix(origin.repository)
-        project = re.match(r"(.*?)/(trunk|branches|tags)(/|$)", inside)
-        return f"{origin.repository}{project[1] if project else ''}/branches"
+        if self.context.options["server_branch"]:
+            stored(workspace)["branch"] = self.branch_url(workspace)
+        else:
+            workspace.branch = None  # until it is published
 
     def create(self, workspace: Workspace) -> None:
-        from workpen_backends.svn.clone import NotCloneable, clone
-
-        svn, start = self.svn.at(workspace.path), self.start(workspace.requested)
-        wanted = start.position.narrowed(workspace.sparse, start.source)
-        try:
-            clone(start.source, svn, workspace.sparse)
-        except NotCloneable as why:
-            log.debug("checking out, since %s cannot be cloned: %s", start.source, why)
-            delete_tree(svn.folder)
-            _download(svn, wanted, workspace.sparse)
-        else:
-            position.move(svn, Position.of(svn.folder), wanted)
+        start = self.start(workspace.requested)
+        check_out(self.svn.at(workspace.path), start.position, start.source, workspace.sparse)
 
     def finish(self, workspace: Workspace) -> None:
         (workspace.path / _ID_FILE).write_text(workspace.id)
-        start, data = self.start(workspace.requested).position, stored(workspace)
-        data["origin"] = start.url
+        start = self.start(workspace.requested).position
+        stored(workspace)["origin"] = start.url
         if workspace.branch:
-            start = Position(data["branch"], data["created"])
-            position.switch(self.svn.at(workspace.path), "", f"{start.url}@HEAD")
-        write_json(workspace.home / START_FILE, start)
-        where = "its own branch" if workspace.branch else "the shared"
-        log.warning("`svn commit` in %s lands on %s %s", workspace.name, where, redact(start.url))
+            self.enter_branch(workspace)
+            url = redact(self.branch_url(workspace))
+            log.warning("`svn commit` in %s lands on its own branch %s", workspace.name, url)
+        else:
+            write_json(workspace.home / START_FILE, start)
+            log.warning(
+                "to commit in %s, run: %s\n`svn commit` is refused there. Outside `workpen run`,"
+                " a commit of just a part, such as `svn commit FILE`, still reaches %s",
+                workspace.name,
+                guard.publish_command(workspace),
+                redact(start.url),
+            )
+        guard.install(workspace)
+
+    def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        guard.keep_unversioned(workspace, paths)
+
+    def mark_held(self, workspace: Workspace, held: bool) -> None:
+        if held:
+            self.relink(workspace)
+
+    def relink(self, workspace: Workspace) -> None:
+        """Guard a workspace that an earlier release made, before it is used again."""
+        if self.recognises(workspace) and not guard.is_installed(workspace):
+            with suppress(database.Unreadable):  # then svn cannot commit from it either
+                guard.install(workspace)
 
     def recognises(self, workspace: Workspace) -> bool:
         with suppress(OSError):
@@ -104,14 +98,3 @@ class Create(Bases):
             if start.local:
                 raise StaleSpare(f"it needs the server, and a clone does not: {error}") from error
             raise
-
-
-def _download(svn: Svn, wanted: Position, sparse: Sequence[str]) -> None:
-    svn.folder.mkdir()
-    depth = "files" if sparse else "infinity"
-    svn.online("checkout", f"--depth={depth}", f"{wanted.url}@{wanted.revision}", ".")
-    whole, above = Cone.of(sparse)
-    for folder in sorted({*above, *whole} - {""}):
-        depth = "files" if folder in above else "infinity"
-        svn.online("update", f"--set-depth={depth}", f"-r{wanted.revision}", target(folder))
-    position.set_pins(svn, wanted.pins)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from workpen import STALL, WorkpenError
 from workpen_backends.svn import paths
@@ -25,12 +26,13 @@ class Unreadable(WorkpenError):
 @contextmanager
 def connect(root: Path, mode: str = "ro") -> Iterator["Connection"]:
     """Open the database of the working copy at `root`, for one transaction."""
-    import sqlite3  # a create from a spare does without it
+    import sqlite3  # slow to load, and not every command needs it
 
     address = f"{(root / '.svn/wc.db').as_uri()}?mode={mode}"
     try:
         with closing(sqlite3.connect(address, uri=True, timeout=STALL)) as database, database:
-            database.execute("BEGIN")
+            database.execute("PRAGMA synchronous = OFF")  # as svn has it
+            database.execute("BEGIN" if mode == "ro" else "BEGIN IMMEDIATE")
             if (found := format_of(database)) not in _READABLE_FORMATS:
                 raise Unreadable(f"{root} has working-copy format {found}, which is not supported")
             yield database
@@ -46,6 +48,12 @@ def format_of(database: "Connection") -> int:
 
 def column(database: "Connection", query: str) -> list[Any]:
     return [row[0] for row in database.execute(query)]
+
+
+def place_of(database: "Connection", url: str) -> str | None:
+    """A URL's path in its repository, as the database spells it."""
+    roots = column(database, "SELECT root || '/' FROM repository")
+    return next((unquote(url[len(root) :]) for root in roots if url.startswith(root)), None)
 
 
 def external_folders(database: "Connection") -> list[str]:

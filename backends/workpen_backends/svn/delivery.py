@@ -3,11 +3,11 @@
 import os
 from collections.abc import Collection, Iterator
 
-from workpen import Delivery, Refused, Unsupported, Workspace, ancestors, file_diff, is_repository
-from workpen_backends.svn import paths
+from workpen import Delivery, Refused, Workspace, ancestors, file_diff, is_repository
+from workpen_backends.svn import guard, paths
 from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.changes import Change, collect
-from workpen_backends.svn.repository import started_at, stored
+from workpen_backends.svn.repository import own_branch, started_at
 from workpen_backends.svn.runner import Svn, target
 from workpen_backends.svn.work import Scan
 
@@ -18,36 +18,49 @@ class Deliver(Branches):
         changes = collect(svn, Scan(svn), skip, started_at(workspace))
         return b"".join(_section(path or ".", change) for path, change in changes.items())
 
+    def needs_branch(
+        self, workspace: Workspace, skip: Collection[str], message: str | None
+    ) -> bool:
+        if own_branch(workspace):
+            return False
+        self.branch_url(workspace)  # fails if the settings allow no branch
+        # Scheduled now, because the switch to the branch would bring back the missing files.
+        has_work = _schedule(self.svn.at(workspace.path), workspace, skip, message)
+        return has_work or bool(workspace.branch)  # an interrupted publish is finished too
+
     def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
-        if not workspace.branch:
-            raise Unsupported(
-                f"{workspace.name} has no branch of its own on the svn server; use `workpen merge`,"
-                " or create workspaces with svn.server_branch = true"
-            )
+        if not (url := own_branch(workspace)):
+            return Delivery(f"{workspace.name} has nothing to publish")
+        guard.install(workspace)
         self.require_current(workspace)
         svn = self.svn.at(workspace.path)
-        scan = Scan(svn)
-        new = [
-            path
-            for path in scan.untracked
-            if not paths.within(path, skip)
-            and not is_repository(scan.root / path)
-            and path not in scan.tree.base
-        ]
-        edited = _edited(scan, skip)
-        if foreign := [path for path in (*new, *edited) if _is_external(scan, path)]:
-            raise Refused(
-                f"{foreign[0]} belongs to an external, which is not on the branch;"
-                " commit or revert it yourself, or use `workpen merge`"
-            )
-        if (new or edited) and not message:
-            raise Refused(f"{workspace.name} has uncommitted work; commit it, or pass -m MESSAGE")
-        if message and (new or edited):
-            missing = {it.path for it in scan.entries if it.item == "missing"} & set(edited)
-            svn.each("delete", paths=(it for it in missing if paths.parent(it) not in missing))
-            svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=new)
-            _commit(svn, workspace, _edited(Scan(svn), skip), message)
-        return Delivery(f"published {workspace.name} on {stored(workspace)['branch']}")
+        if _schedule(svn, workspace, skip, message):
+            _commit(svn, workspace, _edited(Scan(svn), skip), str(message))
+        return Delivery(f"published {workspace.name} on {url}")
+
+
+def _schedule(svn: Svn, workspace: Workspace, skip: Collection[str], message: str | None) -> bool:
+    """Tell svn of new and missing files. Return whether there is anything to commit."""
+    scan = Scan(svn)
+    new = [
+        path
+        for path in scan.untracked
+        if not paths.within(path, skip)
+        and not is_repository(scan.root / path)
+        and path not in scan.tree.base
+    ]
+    edited = _edited(scan, skip)
+    if foreign := [path for path in (*new, *edited) if _is_external(scan, path)]:
+        raise Refused(
+            f"{foreign[0]} belongs to an external, which is not on the branch;"
+            " revert it, or use `workpen merge`"
+        )
+    if (new or edited) and not message:
+        raise Refused(f"{workspace.name} has uncommitted work; pass -m MESSAGE")
+    missing = {it.path for it in scan.entries if it.item == "missing"} & set(edited)
+    svn.each("delete", paths=(it for it in missing if paths.parent(it) not in missing))
+    svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=new)
+    return bool(new or edited)
 
 
 def _edited(scan: Scan, skip: Collection[str]) -> list[str]:

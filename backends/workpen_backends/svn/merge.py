@@ -22,7 +22,7 @@ from workpen_backends.svn import apply, changes, moves, paths
 from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.changes import Change
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.repository import started_at, stored
+from workpen_backends.svn.repository import own_branch, started_at, stored
 from workpen_backends.svn.tree import Node
 from workpen_backends.svn.work import Scan
 
@@ -49,7 +49,7 @@ class Merge(Branches):
         if commits := [commit.work for commit in self.commits(workspace)]:
             self.require_current(workspace)
         found = changes.collect(inside, theirs, skip, started_at(workspace) if commits else None)
-        if workspace.branch:
+        if own_branch(workspace):
             found = {path: Change(*map(_without_mergeinfo, it)) for path, it in found.items()}
 
         journal = workspace.home / _SENT_FILE
@@ -61,7 +61,7 @@ class Merge(Branches):
         apply.apply(svn, main.tree, outcome, moved)
         written = {path: [_digest(found[path].new)] for path in outcome if found[path].new}
         write_json(journal, {path: sent[path] for path in sent if path not in outcome} | written)
-        if workspace.branch:
+        if own_branch(workspace):
             stored(workspace)["applied"] = [commit.subject for commit in commits]
         else:
             _warn_of_commits(workspace)
@@ -78,7 +78,7 @@ def _require_same_level(workspace: Workspace) -> None:
     if theirs.startswith(f"{ours}/") or ours.startswith(f"{theirs}/"):
         raise Refused(
             f"nothing was merged, because {workspace.name} holds {redact(theirs)} and the main"
-            f" checkout {redact(ours)}; run `svn commit` in the workspace instead"
+            f" checkout {redact(ours)}; use `workpen publish` instead"
         )
 
 

@@ -108,8 +108,8 @@ def move(svn: Svn, now: Position, wanted: Position) -> None:
     set_pins(svn, wanted.pins)
 
 
-def switch(svn: Svn, path: str, address: str) -> None:
-    svn.online("switch", "--ignore-ancestry", address, f"./{path}")  # it takes no peg here
+def switch(svn: Svn, path: str, address: str, *options: str) -> None:
+    svn.online("switch", "--ignore-ancestry", *options, address, f"./{path}")  # it takes no peg
 
 
 def set_pins(svn: Svn, pins: Sequence[Pin]) -> None:

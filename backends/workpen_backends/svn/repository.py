@@ -19,7 +19,7 @@ class Stored(TypedDict, total=False):
     parent: str
     """The URL that the branch is to be merged into."""
     created: int
-    """The revision that made the branch."""
+    """The revision that made the branch. It is set once the workspace is on the branch."""
     applied: list[str]
     """The commits that `merge` brought to the main checkout, since it records no mergeinfo."""
     position: Any
@@ -28,6 +28,12 @@ class Stored(TypedDict, total=False):
 
 def stored(workspace: Workspace) -> Stored:
     return cast(Stored, workspace.data)
+
+
+def own_branch(workspace: Workspace) -> str | None:
+    """The URL of the workspace's branch. One that an interrupted publish began does not count."""
+    data = stored(workspace)
+    return data["branch"] if "created" in data else None
 
 
 def started_at(workspace: Workspace) -> Position | None:
@@ -48,7 +54,7 @@ class SvnRepository(SubversionBackend):
 
     @cached_property
     def svn(self) -> Svn:
-        return Svn(self.context.source, self.context.options)
+        return Svn(self.context.source, self.context.options, lambda: self.origin.repository)
 
     @cached_property
     def origin(self) -> Origin:

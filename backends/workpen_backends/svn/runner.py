@@ -1,12 +1,13 @@
 """Running svn: no prompt, no password in the arguments, and errors sorted by their cause."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import workpen
 from workpen import CommandFailed, Result, ServerErrors, WorkpenError, batches, platform
+from workpen_backends.svn import password
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -28,7 +29,8 @@ _SETTINGS = (
 _ERRORS = ServerErrors(
     unreachable=r"\b[EW](000(032|10[0-4]|11[0-3]|05[0-4]|06[0145])"  # errno on Linux and macOS
     r"|67000\d|070014|12010[4-8]|175012|180001|210002)\b",
-    denied=r"\b[EW](170001|215004|175013|120190|120191)\b|Permission denied \(",
+    denied=r"\b[EW](170001|215004|175013|120190|120191)\b|Permission denied \("
+    r"|End of file while reading from terminal",
     login_advice="The server refused the credentials, or got none. Log in once with"
     " `svn info -r HEAD`, or set WORKPEN_SVN_USERNAME and WORKPEN_SVN_PASSWORD",
 )
@@ -38,16 +40,23 @@ _ABSENT = re.compile(r"\b[EW](160006|160013|170000|195012)\b")
 class Svn:
     """svn in `folder`, which relative targets start from."""
 
-    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, folder: Path, options: Mapping[str, Any], repository: Callable[[], str]
+    ) -> None:
+        """`repository` returns the URL that the password is for."""
         self.folder = folder
         self._options = options
+        self._repository = repository
 
     def at(self, folder: Path) -> "Svn":
-        return Svn(folder, self._options)
+        return Svn(folder, self._options, self._repository)
 
-    def __call__(self, command: str, *args: str | Path, **options: Any) -> Result:
-        argv = ["svn", command, "--non-interactive", *_SETTINGS, *args]
-        env = LOCALE | {"SSH_ASKPASS_REQUIRE": "never"}
+    def __call__(
+        self, command: str, *args: str | Path, may_ask: bool = False, **options: Any
+    ) -> Result:
+        mode = password.ASK if may_ask else ["--non-interactive"]
+        argv = ["svn", command, *mode, *_SETTINGS, *args]
+        env = LOCALE | {"LANGUAGE": "", "SSH_ASKPASS_REQUIRE": "never"}
         label, shown = f"svn {command}", ["svn", command, *args]
         return workpen.run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
 
@@ -58,19 +67,19 @@ class Svn:
 
     def online(self, command: str, *args: str | Path, patient: bool = False) -> Result:
         """Talk to the server. `patient` is for a commit, whose hooks may run long in silence."""
-        username, password = self._options["username"], self._options["password"]
+        username, secret = self._options["username"], self._options["password"]
         login = [f"--username={username}"] if username else []
-        if password:
-            login += ["--password-from-stdin", "--no-auth-cache"]
+        options: dict[str, Any] = {"secrets": [secret], "stall": None if patient else workpen.STALL}
         with _ERRORS.explained():
-            return self(
-                command,
-                *login,
-                *args,
-                input=f"{password}\n".encode() if password else None,
-                secrets=[password],
-                stall=None if patient else workpen.STALL,
-            )
+            if not secret:
+                return self(command, *login, *args, **options)
+            login.append("--no-auth-cache")
+            if not password.may_leave(self._repository(), command, args):
+                login.append("--password-from-stdin")
+                return self(command, *login, *args, input=f"{secret}\n".encode(), **options)
+            with password.answering(self._repository(), secret) as (stdin, answer):
+                options |= {"may_ask": True, "input": stdin, "watch": answer}
+                return self(command, *login, *args, **options)
 
     def ask(self, command: str, *args: str) -> "Element | None":
         """The server's answer, or None if it has no such path or revision."""

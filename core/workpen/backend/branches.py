@@ -1,6 +1,6 @@
 """The life of a workspace's own branch: planned, made, kept or deleted, and brought back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -28,6 +28,15 @@ class Branching(Protocol):
 
     def make_branch(self, workspace: Workspace) -> bool:
         """Make the branch at the base, unless it is reused. False if somebody else was first."""
+
+    def needs_branch(
+        self, workspace: Workspace, skip: Collection[str], message: str | None
+    ) -> bool:
+        """For a workspace that `plan` left without a branch: whether this `publish` needs one.
+
+        Raise whatever `publish` would refuse with, so that a refusal leaves no branch behind.
+        """
+        return False
 
     def move_branch(
         self, workspace: Workspace, name: str, old: str | None, new: str | None
@@ -72,6 +81,27 @@ def make(backend: IsolationBackend, workspace: Workspace, save: Callable[[], Non
             raise NameTaken(f"the branch {name} was made or moved meanwhile; try again")
         if state.ours:
             backend.context.set_fork(name, workspace.fork)
+
+
+def make_for_publish(
+    backend: IsolationBackend,
+    workspace: Workspace,
+    name: str,
+    skip: Collection[str],
+    message: str | None,
+    save: Callable[[], None],
+) -> None:
+    """Give a workspace the branch that it lacks, as `NAME-ID` if the name is taken."""
+    if not (isinstance(backend, Branching) and backend.needs_branch(workspace, skip, message)):
+        return
+    note_tip(backend, workspace)
+    drop(backend, workspace, force=False)  # what an interrupted publish has left
+    if backend.branch_tip(workspace, name):
+        name = f"{name}-{workspace.id}"
+    workspace.branch = name
+    make(backend, workspace, save)
+    backend.switch_branch(workspace, name)
+    save()
 
 
 def note_published(backend: IsolationBackend, workspace: Workspace) -> None:

@@ -38,12 +38,15 @@ def merge(project: Project, record: Record, message: str | None, squash: bool) -
 
 
 def publish(project: Project, record: Record, message: str | None) -> str:
+    workspace = record.workspace
+    branch = project.settings["branch_prefix"] + workspace.path.name
     with project.backend(record) as backend:
         able = _require(record, backend, "publish")
 
         def send(skip: set[str]) -> Delivery:
-            delivery = able.publish(record.workspace, skip, message)
-            branches.note_published(backend, record.workspace)
+            branches.make_for_publish(backend, workspace, branch, skip, message, record.save)
+            delivery = able.publish(workspace, skip, message)
+            branches.note_published(backend, workspace)
             return delivery
 
         return _deliver(project, record, backend, send)

@@ -1,0 +1,35 @@
+"""Making an unmodified working copy: from a local clone, or else from the server."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from workpen import Cone, delete_tree, log
+from workpen_backends.svn import position
+from workpen_backends.svn.position import Position
+from workpen_backends.svn.runner import Svn, target
+
+
+def check_out(svn: Svn, wanted: Position, source: Path, sparse: Sequence[str]) -> None:
+    """Fill `svn.folder`, with as much as can be had from the working copy at `source`."""
+    from workpen_backends.svn.clone import NotCloneable, clone
+
+    wanted = wanted.narrowed(sparse, source)
+    try:
+        clone(source, svn, sparse)
+    except NotCloneable as why:
+        log.debug("checking out, since %s cannot be cloned: %s", source, why)
+        delete_tree(svn.folder)
+        _download(svn, wanted, sparse)
+    else:
+        position.move(svn, Position.of(svn.folder), wanted)
+
+
+def _download(svn: Svn, wanted: Position, sparse: Sequence[str]) -> None:
+    svn.folder.mkdir()
+    depth = "files" if sparse else "infinity"
+    svn.online("checkout", f"--depth={depth}", f"{wanted.url}@{wanted.revision}", ".")
+    whole, above = Cone.of(sparse)
+    for folder in sorted({*above, *whole} - {""}):
+        depth = "files" if folder in above else "infinity"
+        svn.online("update", f"--set-depth={depth}", f"-r{wanted.revision}", target(folder))
+    position.set_pins(svn, wanted.pins)
