@@ -48,6 +48,7 @@ def test_a_client_named_by_a_variable_is_placed_by_the_server(by_variable, tmp_p
 
 
 def test_a_workspace_with_its_variables_leads_back_to_the_users_client(by_variable, monkeypatch):
+    monkeypatch.setenv("P4CONFIG", ".p4config")
     first = by_variable.open().create("first")
     for name, value in first.env.items():
         monkeypatch.setenv(name, value)

@@ -3,7 +3,9 @@
 import os
 import re
 import tempfile
+from functools import cached_property
 from pathlib import Path
+from unittest import mock
 
 import P4
 
@@ -136,6 +138,44 @@ class PerforceCheckout(Checkout):
             "empty change": lambda ws: new_change(ws.path, "Planned"),
             "shelf": lambda ws: shelve(ws.path, {"README": "shelved\n"}),
         }
+
+    def commit(self, workspace, files):
+        """A submit goes to the team, so an agent's work stays in its open files."""
+        with mock.patch.dict(os.environ, workspace.env):
+            edit(workspace.path, files)
+
+    def update(self, workspace):
+        with mock.patch.dict(os.environ, workspace.env):
+            p4(workspace.path, "sync", file(workspace.path))
+
+    def twin(self, folder):
+        return self.make(folder)
+
+    def land(self, files, message):
+        """A merge opens the files in a new change, and submits nothing."""
+        edit(self.path, files)
+        new_change(self.path, message)
+
+    @cached_property
+    def _colleague(self):
+        return self.colleague()
+
+    def everyday(self):
+        seen = []
+        # The colleague goes last, so that the server is ahead of the user afterwards.
+        for name, folder in (("user", self.path), ("colleague", self._colleague)):
+            write(folder, {"litter": ""})
+            everything = file(folder)
+            for command in (("reconcile", "-n"), ("clean",), ("sync",)):
+                rows = [row for row in p4(folder, *command, everything) if isinstance(row, dict)]
+                seen.append(sorted(row["depotFile"].removeprefix(self.depot) for row in rows))
+            log = [row["desc"] for row in p4(folder, "changes", "-s", "submitted", everything)]
+            submit(folder, {f"{name}-{len(log)}": ""})
+            # A published shelf passes to the user's client once its workspace is removed.
+            shelves = {row["change"] for row in p4(folder, "changes", "-s", "shelved")}
+            changes = [text for number, text in pending(folder).items() if number not in shelves]
+            seen += log, opened(folder), changes, self.files(folder)
+        return seen
 
     def stage(self, folder, files):
         edit(folder, files)

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 from support.p4_standin_state import Change, Failure, Request, Revision, read, write
+from workpen import walk
 
 
 class FileCommands(Request):
@@ -134,6 +135,32 @@ class FileCommands(Request):
                 base = "binary" if b"\0" in (read(path) or b"") else "text"
                 mode = "+x" * os.access(path, os.X_OK)
                 self._open(file, "add", "symlink" if path.is_symlink() else base + mode, flags)
+
+    def _unknown_files(self, arguments):
+        """The files on disk that the server lacks and P4IGNORE allows. A link is one file."""
+        client = self.client
+        assert arguments == [f"//{self.p4.client}/..."], "the stand-in takes only a whole client"
+        for file in client.have.keys() - client.opened.keys():
+            synced = self.revision(file, client.have[file]).data
+            assert read(client.local(file)) == synced, "the stand-in finds only new files"
+        for inner, entry in walk(Path(client.form["Root"]), lambda folder: True):
+            file = client.in_depot(f"//{self.p4.client}/{inner}")
+            is_new = file and file not in client.have and file not in client.opened
+            is_file = not entry.is_dir(follow_symlinks=False)
+            # The manual's page on P4IGNORE says that the P4CONFIG file is always ignored.
+            is_ignored = self.p4.is_ignored(entry.path) or entry.name == self.p4.env("P4CONFIG")
+            if is_new and is_file and not is_ignored:
+                self.rows.append({"depotFile": file, "clientFile": entry.path})
+                yield Path(entry.path)
+
+    def p4_reconcile(self, flags, arguments):
+        found = list(self._unknown_files(arguments))
+        if "n" not in flags:
+            self.p4_add({"f": "", "I": ""}, found)
+
+    def p4_clean(self, flags, arguments):
+        for path in list(self._unknown_files(arguments)):
+            path.unlink()
 
     def _open_synced(self, action, flags, arguments):
         for argument in arguments:

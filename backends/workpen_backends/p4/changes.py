@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workpen import Workspace
 from workpen_backends.p4 import filetypes
 from workpen_backends.p4.client import Open, Revision
-from workpen_backends.p4.repository import stored
+from workpen_backends.p4.repository import own_files
 from workpen_backends.p4.work import Scan
 
 
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 
 def collect(found: Scan, workspace: Workspace, skip: Collection[str]) -> list[Change]:
-    paths = found.paths - {stored(workspace)["config"], *skip}
+    paths = found.paths - {*own_files(workspace), *skip}
     changes = (_change(found, workspace, path, paths) for path in sorted(paths))
     return [change for change in changes if change]
 

@@ -14,6 +14,7 @@ from workpen import (
     WorkpenError,
     Workspace,
     request_number,
+    write_atomically,
 )
 from workpen_backends.p4 import errors, settings, work
 from workpen_backends.p4.client import Client
@@ -74,7 +75,7 @@ class Create(P4Repository):
             )
         name = settings.CLIENT_PREFIX + workspace.id
         port, user = main.connection.port, main.connection.user
-        config = settings.config_name() or settings.DEFAULT_CONFIG
+        config = settings.require_config_name()
         workspace.branch = None
         # A have list can mix revisions, which no changelist's number expresses.
         revision = self._here.name if workspace.requested == "head" else workspace.base
@@ -110,6 +111,14 @@ class Create(P4Repository):
             _unshelve(client, str(shelf))
             _write_config(workspace, list(client.opened()))
             work.note_unshelved(client, workspace)
+
+    def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        """Our file comes first in P4IGNORE, so that no `!` rule of the user's overrides it."""
+        rules = "".join(f"/{path}\n" for path in (settings.LINKS_FILE, *paths))
+        write_atomically(workspace.path / settings.LINKS_FILE, os.fsencode(rules))
+        files = filter(None, (settings.LINKS_FILE, self.main.connection.ignore_files))
+        config = workspace.path / stored(workspace)["config"]
+        settings.write(config, settings.read(config) | {"P4IGNORE": ";".join(files)})
 
 
 def _status(main: Client, change: str) -> str | None:

@@ -27,6 +27,11 @@ def stored(workspace: Workspace) -> Stored:
     return cast(Stored, workspace.data)
 
 
+def own_files(workspace: Workspace) -> set[str]:
+    """The settings that workpen writes into a workspace. They are never work."""
+    return {stored(workspace)["config"], settings.LINKS_FILE}
+
+
 class P4Repository(PerforceBackend):
     """What all the backend's jobs have in common. Settings come only from the main checkout."""
 

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from workpen import write_atomically
+from workpen import ConfigError, write_atomically
 
 CLIENT_PREFIX = "workpen-"
 MAIN_CLIENT = "WORKPEN_MAIN_P4CLIENT"
 """Names the user's client inside a workspace, where P4CLIENT no longer does."""
 
-DEFAULT_CONFIG = ".p4config"
+LINKS_FILE = ".workpen-p4ignore"
+"""The ignore rules for a workspace's `symlink` folders."""
 
 
 def read(file: Path) -> dict[str, str]:
@@ -34,12 +35,24 @@ def write(file: Path, values: Mapping[str, str]) -> None:
 def variable(name: str) -> str | None:
     """A setting from the environment, or from the file that `p4 set` writes."""
     enviro = os.environ.get("P4ENVIRO") or os.path.expanduser("~/.p4enviro")
-    return os.environ.get(name) or read(Path(enviro)).get(name)
+    return os.environ[name] if name in os.environ else read(Path(enviro)).get(name)
 
 
 def config_name() -> str | None:
     name = variable("P4CONFIG")
     return name if name and name != "noconfig" and Path(name).name == name else None
+
+
+def require_config_name() -> str:
+    """p4 reads no file in or above its folder but the one that P4CONFIG names."""
+    if name := config_name():
+        return name
+    # The environment overrides what `p4 set` stores, even with an empty value.
+    command = "export" if "P4CONFIG" in os.environ else "p4 set"
+    raise ConfigError(
+        "P4CONFIG is not set to a file name, so `p4` in a workspace would act on your own client."
+        f" Run: {command} P4CONFIG=.p4config"
+    )
 
 
 def configs(start: Path) -> Iterator[tuple[Path, dict[str, str]]]:

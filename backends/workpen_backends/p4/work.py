@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workpen import Snapshot, Status, Work, Workspace, ancestors, is_folder, walk
 from workpen_backends.p4.client import Client, Open, Pending, Revision
 from workpen_backends.p4.ignore import IgnoreRules
-from workpen_backends.p4.repository import P4Repository, stored
+from workpen_backends.p4.repository import P4Repository, own_files, stored
 
 
 class Scan(NamedTuple):
@@ -34,7 +34,7 @@ def scan(client: Client, workspace: Workspace) -> Scan:
         for path, entry in walk(client.root, lambda f: f in folders or not rules.ignores_folder(f))
         if entry.is_symlink() or entry.is_file()
     }
-    ours = {stored(workspace)["config"]}
+    ours = own_files(workspace)
     unopened = have.keys() - opened.keys() - ours
     synced = _synced(workspace)
     touched = {p: have[p] for p in unopened & present if not synced.unchanged(p, str(have[p]))}
