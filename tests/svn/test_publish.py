@@ -79,6 +79,15 @@ def test_mixed_revisions_are_copied_without_what_setup_changed(repo, sparse):
     assert changed(workspaces, "job") == ["src/new"]
 
 
+def test_a_lock_on_the_trunk_does_not_outlive_a_published_workspace(repo, workspaces):
+    path = workspaces.create("job").path
+    svn(path, "lock", "README")
+    write(path, {"README": "work\n"})
+    workspaces.publish("job", message="Publish")
+    workspaces.remove("job", force=True)
+    assert repo.leftovers() == ["worktree-job/"]
+
+
 def test_an_earlier_branch_of_the_same_name_is_left_alone(repo, workspaces):
     published = []
     for text in ("first\n", "second\n"):

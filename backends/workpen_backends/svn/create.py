@@ -62,8 +62,7 @@ class Create(Branches):
         guard.keep_unversioned(workspace, paths)
 
     def mark_held(self, workspace: Workspace, held: bool) -> None:
-        if held:
-            self.relink(workspace)
+        self.relink(workspace)
 
     def relink(self, workspace: Workspace) -> None:
         """Guard a workspace that an earlier release made, before it is used again."""
