@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,6 +149,14 @@ def test_a_remote_that_answers_with_an_error_is_no_outage(repo, workspaces):
         workspaces.create()
 
 
+def test_a_connection_that_closes_before_tls_begins_is_an_outage(repo, workspaces, caplog):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        repo.git("remote", "set-url", "origin", f"https://127.0.0.1:{server.getsockname()[1]}/r")
+        threading.Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
+        assert workspaces.create().base == repo.git("rev-parse", "origin/main")
+    assert "last known" in caplog.text
+
+
 def test_the_remote_need_not_be_origin(repo, workspaces):
     repo.git("remote", "rename", "origin", "upstream")
     repo.git("remote", "add", "another", "/nowhere")
@@ -160,6 +170,20 @@ def test_offline_uses_the_last_known_tip_and_no_remote_uses_head(repo, workspace
     assert "last known tip" in caplog.text
     repo.git("remote", "remove", "origin")
     assert workspaces.create().base == local
+
+
+def test_fresh_has_the_users_own_push_within_fetch_every(repo):
+    workspaces = repo.open(fetch_every="1h")
+    workspaces.create()
+    pushed = commit(repo.path, {"pushed": "x"})
+    repo.git("push", "-q")
+    assert workspaces.create().base == pushed
+
+
+def test_a_branch_in_the_way_of_the_prefix_is_named(repo):
+    repo.git("branch", "feat")
+    with pytest.raises(WorkpenError, match="'refs/heads/feat' exists"):
+        repo.open(branch_prefix="feat/").create("job")
 
 
 def test_fetch_every_allows_an_older_fetch(repo):

@@ -1,12 +1,13 @@
 """Where git workspaces lie, and what they share with the main checkout."""
 
 import os
-import subprocess
+import shutil
 
 import pytest
 
 from support.git import commit, git, init
-from support.shell import WORKPEN, cli, sh, write
+from support.mounts import with_mounts
+from support.shell import cli, contents, sh, write
 from workpen import ConfigError, NotFound, Workspaces
 
 
@@ -16,14 +17,7 @@ def in_container(repo, tmp_path, script, hide=True):
     mounts = f"mount --bind {repo.path} {tmp_path}/mounted"
     for folder in (repo.path, repo.root) if hide else ():
         mounts += f" && (test ! -d {folder} || mount -t tmpfs none {folder})"
-    if subprocess.run(["unshare", "-m", "sh", "-c", mounts], capture_output=True).returncode:
-        pytest.skip("this user may not mount")
-    script = f"{mounts} && cd {tmp_path}/mounted && {script}".replace("workpen ", f"{WORKPEN} ")
-    return sh("unshare", "-m", "sh", "-ec", script)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return with_mounts(mounts, f"cd {tmp_path}/mounted && {script}")
 
 
 @pytest.mark.parametrize("hide", [True, False])
@@ -56,6 +50,30 @@ def test_at_a_second_path_both_sides_keep_working(repo, tmp_path, root, hide):
     assert in_container(repo, tmp_path, work, hide).split("\t")[:2] == ["guest", "has work"]
 
 
+def test_a_container_that_has_only_the_checkout_leaves_the_hosts_workspaces(repo, workspaces):
+    workspace, parent = workspaces.create("host", ephemeral=True), repo.path.parent
+    script = (
+        f"mount -t tmpfs none /mnt; mkdir /mnt/r; mount --bind {repo.path} /mnt/r;"
+        f" mount -t tmpfs none {parent}; mkdir {repo.path}; mount --bind /mnt/r {repo.path}"
+    )
+    with_mounts(script, f"workpen -C {repo.path} sweep --older-than 0s")
+    assert workspaces.get("host") == workspace
+
+
+def test_a_copy_of_the_repository_can_go_on_with_a_branch(repo, workspaces, tmp_path):
+    made = commit(workspaces.create("job").path, {"work": "x"})
+    sh("cp", "-a", repo.path, tmp_path / "copy")
+    assert Workspaces(tmp_path / "copy").create("job", reuse=True).base == made
+
+
+def test_a_workspace_whose_main_checkout_has_moved_says_what_to_do(repo, workspaces, tmp_path):
+    path = workspaces.create("job").path
+    repo.path.rename(tmp_path / "moved")
+    assert "run there: workpen list" in cli(path, "list", expect=2).stderr
+    cli(tmp_path / "moved", "list")
+    assert cli(path, "path", "job").stdout == f"{path}\n"
+
+
 def test_workspaces_can_follow_a_repository_that_is_mounted_elsewhere_for_ever(repo, tmp_path):
     repo.open(root=".claude/worktrees").create("job")
     script = 'rm .git/workpen/addresses.json; git -C "$(workpen path job)" branch --show-current'
@@ -63,10 +81,15 @@ def test_workspaces_can_follow_a_repository_that_is_mounted_elsewhere_for_ever(r
 
 
 def test_reading_changes_nothing(repo, workspaces, tmp_path):
-    write(workspaces.create("job").path, {"README": "edited\n"})
+    if shutil.which("git-lfs"):
+        repo.git("lfs", "install", "--local")
+    path = workspaces.create("job").path
+    commit(path, {".gitattributes": "*.bin filter=lfs -text\n"})
+    commit(repo.path, {"README": "edited in the main checkout\n"})
+    write(path, {"README": "edited\n", "new.bin": "large"})
     before = contents(tmp_path)
-    for command in (["list"], ["status", "job"], ["path", "job"], ["trash"], ["doctor"]):
-        cli(repo.path, *command)
+    for command in ("list", "status job", "diff job", "path job", "trash", "doctor"):
+        cli(repo.path, *command.split())
     assert contents(tmp_path) == before
 
 

@@ -36,8 +36,9 @@ class Reflog:
 
     @property
     def checked_out(self) -> set[str]:
-        """The branches and revisions that HEAD was switched to."""
-        return {why.rpartition(" to ")[2] for _, why in self.moves if why.startswith("checkout:")}
+        """The branches and revisions that HEAD was switched or renamed to."""
+        reasons = (why for _, why in self.moves if why.startswith(("checkout:", "Branch: renamed")))
+        return {why.rpartition(" to ")[2].removeprefix("refs/heads/") for why in reasons}
 
     @property
     def is_untouched_clone(self) -> bool:
@@ -64,6 +65,12 @@ class Reflog:
         return [*filter(None, [self.head]), *self.own_refs, *left]
 
 
+def shared_base(workspace: Workspace) -> list[str]:
+    """The base, if it is the user's commit or the remote's. That stays so if they rewrite it."""
+    is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
+    return [workspace.base] if is_shared else []
+
+
 class History:
     def __init__(self, repository: GitRepository, workspace: Workspace) -> None:
         self._repository = repository
@@ -87,9 +94,7 @@ class History:
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
         workspace = self._workspace
-        # The user's own commit, or the remote's, is not ours even after they have rewritten it.
-        is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
-        held = [workspace.base] if is_shared else []
+        held = shared_base(workspace)
         if set(tips) <= set(held):
             return []
         own = [] if workspace.branch_state.stays else [f"--exclude={workspace.branch}"]
@@ -133,11 +138,13 @@ class History:
         """None if the merge leaves `target` as it is; otherwise the files that conflict, if any."""
         # A driver that always keeps one side would make any change look landed.
         drivers = {k: "false" for k in self._git.config if re.fullmatch(r"merge\..+\.driver", k)}
-        merge = self._git(
-            *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", target, tip),
-            config=drivers,
-            ok=(0, 1),
-        )
+        with self._repository.scratch_objects() as objects:
+            merge = self._git(
+                *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", target, tip),
+                config=drivers,
+                env={"GIT_OBJECT_DIRECTORY": str(objects)},
+                ok=(0, 1),
+            )
         tree, *conflicts = merge.fields
         same = merge.status == 0 and self._git.objects([f"{target}^{{tree}}"]) == [(tree, "tree")]
         return None if same else conflicts
