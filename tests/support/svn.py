@@ -122,8 +122,10 @@ class SvnCheckout(Checkout):
             log = re.findall("<msg>(.*)</msg>", svn(folder, "log", "--xml"))
             commit(folder, {f"{folder.name}-{len(log)}": ""}, f"Change {len(log)}")
             said += svn(folder, "status"), svn(folder, "proplist", "--recursive", "--verbose")
-            # Revision numbers count the commits on all branches.
-            seen += [sorted(re.sub(r" +\d+\b", " N", text).splitlines()) for text in said]
+            for text in said:
+                # Revision numbers count the commits on all branches, and lines have no fixed order.
+                lines = re.sub(r" \d+\b", " N", text).splitlines()
+                seen.append(sorted(line.split() for line in lines))
             seen += log, self.files(folder)
         return seen
 

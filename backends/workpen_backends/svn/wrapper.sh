@@ -29,7 +29,7 @@ check() {
     exit 1
 }
 
-# Check each path that this command line would commit. A --targets list counts as the current folder.
+# Check each path that this command would commit. A --targets list counts as the current folder.
 check_targets() {
     subcommand= is_value= named= only_paths= externals=
     for word; do [ "$word" != --include-externals ] || externals=yes; done
