@@ -30,7 +30,7 @@ class Trash(P4Repository):
             "opened": opened,
             "pending": client.pending(),
         }
-        write_json(_saved(workspace), state)
+        write_json(_saved(workspace), state, flush=True)
 
     def remove(self, workspace: Workspace) -> None:
         """Shelves pass to the user's client, because a client that owns one cannot be deleted."""

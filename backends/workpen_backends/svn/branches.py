@@ -71,7 +71,9 @@ class Branches(Bases, Branching):
         self, workspace: Workspace, name: str, old: str | None, new: str | None
     ) -> bool:
         if new:
-            return self._copy(workspace, "Restore", f"{self.branch_url(workspace)}@{new}", name)
+            revision = max(int(new), stored(workspace).get("renamed", 0))
+            source = f"{self.branch_url(workspace)}@{revision}"
+            return self._copy(workspace, "Restore", source, name)
         history = self._history(workspace, name)
         moved = any(it.revision > int(old or 0) and it.mark != workspace.id for it in history)
         if moved or not history or history[-1].mark != workspace.id:
@@ -82,7 +84,8 @@ class Branches(Bases, Branching):
     def switch_branch(self, workspace: Workspace, name: str) -> None:
         old, url = own_branch(workspace), self.branch_url(workspace, name)
         if old:
-            stored(workspace)["branch"] = url
+            renamed = self._history(workspace, name)[0].revision
+            stored(workspace).update({"branch": url, "renamed": renamed})
             if workspace.path.is_dir():
                 if Position.of(workspace.path).url == old:
                     position.switch(self.svn.at(workspace.path), "", f"{url}@HEAD")

@@ -18,6 +18,8 @@ class Stored(TypedDict, total=False):
     """The URL of its branch."""
     parent: str
     """The URL that the branch is to be merged into."""
+    renamed: int
+    """The revision in which a restore gave the branch its URL. Its tip may be older."""
     created: int
     """The revision that made the branch. It is set once the workspace is on the branch."""
     applied: list[str]

@@ -35,7 +35,7 @@ class Trash(SvnRepository):
                 with database.connect(workspace.path / top) as reader:
                     held |= {token: paths.url(*place) for token, *place in reader.execute(_LOCKS)}
         if held:
-            write_json(workspace.home / _HELD_FILE, held)
+            write_json(workspace.home / _HELD_FILE, held, flush=True)
 
     def remove(self, workspace: Workspace) -> None:
         """Release the locks, which would otherwise outlive the workspace."""

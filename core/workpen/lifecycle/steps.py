@@ -13,8 +13,14 @@ from workpen.store import folder_mark, ports, slots
 from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
-from workpen.system import platform
-from workpen.system.files import children, copy_over, delete_tree, is_folder, rename_folder
+from workpen.system.files import (
+    children,
+    copy_over,
+    delete_tree,
+    flush_tree,
+    is_folder,
+    rename_folder,
+)
 
 
 def save(project: Project, backend: IsolationBackend, record: Record) -> None:
@@ -35,7 +41,7 @@ def detach(project: Project, backend: IsolationBackend, record: Record) -> None:
         rename_folder(workspace.path, record.tree)
     elif ours:
         copy_over(workspace.path, record.tree)  # after a crash, this adds what was written since
-        platform.flush_filesystem(record.tree)
+        flush_tree(record.tree)
         record.copied = True
         record.save()
     in_place = ours and record.copied
@@ -126,7 +132,7 @@ def _copy_back(backend: IsolationBackend, record: Record) -> None:
         record.copied = True
         record.save()
     copy_over(record.tree, workspace.path)
-    platform.flush_filesystem(workspace.path)
+    flush_tree(workspace.path)
 
 
 def keep_later_edits(project: Project, backend: IsolationBackend, record: Record) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from workpen.errors import ConfigError, WorkpenError
 from workpen.system import platform
+from workpen.system.cancel import in_parallel
 
 USER_FILE_LIMIT = 1_000_000
 
@@ -193,6 +194,12 @@ def copy_file(source: str | Path, target: str | Path) -> None:
             if not platform.clone_file(reader.fileno(), private):
                 shutil.copyfileobj(reader, writer)
         shutil.copystat(source, target)
+
+
+def flush_tree(root: Path) -> None:
+    """On many threads, because a filesystem commits concurrent flushes together."""
+    paths = [entry.path for _, entry in walk(root) if entry.is_file(follow_symlinks=False)]
+    in_parallel(platform.flush, paths, workers=32)
 
 
 def copy_over(source: Path, target: Path) -> None:

@@ -95,19 +95,11 @@ def uptime() -> dict[str, Any] | None:
     return None
 
 
-def flush_filesystem(folder: Path) -> None:
-    """Wait until all that has been written to the filesystem of `folder` is on the disk."""
-    if sys.platform == "linux":
-        import ctypes
-
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            if ctypes.CDLL(None, use_errno=True).syncfs(handle):
-                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
-        finally:
-            os.close(handle)
-    elif not _WINDOWS:
-        os.sync()
+def flush(path: str) -> None:
+    """Wait until a file is on the disk. Windows cannot do that for one that is read-only."""
+    if not _WINDOWS:
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
 
 
 def belongs_to_user(path: Path) -> bool:

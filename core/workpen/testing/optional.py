@@ -128,6 +128,9 @@ class OptionalTests(Fixtures):
         # Each branch is found as it was left: one under a new name, the other by `reuse`.
         restored = workspaces.restore(workspace)
         assert restored.branch == f"{workspace.branch}-{workspace.id}"
+        workspaces.remove(restored, force=True)
+        restored = workspaces.restore(restored)
+        assert {work.kind for work in workspaces.status(restored).work} == {"commit"}
         checkout.commit(restored, {"third.txt": "third\n"})
         assert [it.path for it in workspaces.diff(restored).files] == ["first.txt", "third.txt"]
         workspaces.remove(restored, force=True)

@@ -37,7 +37,7 @@ class RandomUseTests(Fixtures):
 class _User:
     def __init__(self, checkout: Checkout, seed: int) -> None:
         self.checkout, self.random = checkout, random.Random(seed)
-        self.workspaces = checkout.open(trash_max_size="1B")
+        self.workspaces = checkout.open(**checkout.publishing, trash_max_size="1B")
         self.expected: dict[Workspace, object] = {}
 
     def check(self) -> None:
