@@ -141,7 +141,7 @@ def test_awkward_names_in_the_c_locale(tmp_path):
 def test_create_says_where_a_commit_would_land(repo, caplog):
     repo.open().create("plain")
     assert "run: workpen publish -m MESSAGE plain" in caplog.text
-    assert f"`svn commit FILE`, still reaches {repo.trunk}" in caplog.text
+    assert f"is refused, as it would change {repo.trunk}" in caplog.text
 
 
 def test_a_root_inside_the_checkout_is_refused(repo):

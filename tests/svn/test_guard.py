@@ -75,6 +75,34 @@ def test_with_the_environment_a_commit_of_a_part_is_refused(rich, folder, comman
     assert_refused(rich, workspace.path / folder, *command.split(), env=workspace.env)
 
 
+@pytest.mark.parametrize("server", [None, "svn_server", "svn_http_server"])
+def test_without_the_environment_no_new_content_is_committed(request, tmp_path, server):
+    address = server and request.getfixturevalue(server).create_repository()
+    repo = SvnCheckout.make(tmp_path, address)
+    path = repo.open().create("job").path
+    write(path, {"README": "work\n", "src/app.txt": "work\n", "docs/new.txt": "new\n"})
+    svn(path, "add", "docs/new.txt")
+    repo.advance({"src/deep/util.txt": "newer\n"})
+    svn(path, "update")
+    before = svn(path, "status")
+    for folder, *targets in (("", "README"), ("", "docs/new.txt"), ("", "src"), ("src",)):
+        assert_refused(repo, path / folder, "commit", "-m", "Work", *targets)
+        assert svn(path, "status") == before
+
+
+def test_without_the_environment_folders_update_and_a_file_names_the_way(rich):
+    path = rich.open().create("job").path
+    rich.advance({"README": "newer\n", "src/app.txt": "newer\n", "made/file": "new\n"})
+    assert "run: workpen run job -- svn" in attempt(path, "update", "README").stderr
+    cli(path, "run", "job", "--", "svn", "update", "README")
+    svn(path, "update", "src", "made")
+    for name in ("README", "src/app.txt", "made/file"):
+        assert (path / name).read_text().startswith("new")
+    svn(path, "update", "--revision", "1")
+    svn(path, "update")
+    assert (path / "borrowed.txt").exists()
+
+
 def test_a_branch_opens_the_way_to_nothing_else(rich):
     workspace = rich.open(svn_server_branch=True).create("job")
     path, env = workspace.path, workspace.env

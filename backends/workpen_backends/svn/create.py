@@ -50,11 +50,8 @@ class Create(Branches):
         else:
             write_json(workspace.home / START_FILE, start)
             log.warning(
-                "to commit in %s, run: %s\n`svn commit` is refused there. Outside `workpen run`,"
-                " a commit of just a part, such as `svn commit FILE`, still reaches %s",
-                workspace.name,
-                guard.publish_command(workspace),
-                redact(start.url),
+                "`svn commit` in %s is refused, as it would change %s. To commit, run: %s",
+                *(workspace.name, redact(start.url), guard.publish_command(workspace)),
             )
         guard.install(workspace)
 

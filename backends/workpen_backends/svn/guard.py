@@ -1,9 +1,8 @@
 """Refusing an agent's `svn commit`, unless it goes to the workspace's own branch.
 
 Subversion has no hooks on the client, so this takes two parts. `wrapper.sh` sees every commit, but
-only where the workspace's `env` is used. Triggers in `wc.db` need no environment, but they see
-only a commit of the whole working copy: to the database, `svn commit FILE` and `svn update FILE`
-look the same until the server has the commit.
+only where the workspace's `env` is used. Triggers in `wc.db` need no environment. They stop a
+commit of the whole working copy, and any commit that sends a file's new content.
 """
 
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from workpen import Workspace, write_atomically
 from workpen_backends.svn import database
 from workpen_backends.svn.repository import own_branch
+from workpen_backends.svn.runner import CHECKED_TIMEOUT
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -20,16 +20,18 @@ if TYPE_CHECKING:
 _RULE_FILE = ".svn/workpen-commits"
 """For the wrapper: a line with the URL that takes commits, if one does, then the refusal."""
 
+_COMMIT_TRIGGERS = ("lock", "unlock", "content", "insert", "update")
+_OFF_BRANCH = """NOT EXISTS (
+    SELECT 1 FROM nodes WHERE wc_id IN (SELECT id FROM wcroot)
+    AND local_relpath = '' AND op_depth = 0 AND repos_path = {branch}
+)"""
 # A commit stops at any conflict, and names its path. So while a command has the top folder locked,
 # there is a conflict on a path whose name is our refusal. The path is marked as not present and
 # the conflict is empty, so the other commands that take the lock have nothing to do about it.
 # `svn status` takes no lock, and does not see it.
 _ON_LOCK = """
     CREATE TRIGGER workpen_lock AFTER INSERT ON wc_lock
-    WHEN NEW.local_dir_relpath = '' AND NOT EXISTS (
-        SELECT 1 FROM nodes
-        WHERE wc_id = NEW.wc_id AND local_relpath = '' AND op_depth = 0 AND repos_path = {branch}
-    ) BEGIN
+    WHEN NEW.local_dir_relpath = '' AND {off_branch} BEGIN
         INSERT OR IGNORE INTO nodes (
             wc_id, local_relpath, op_depth, parent_relpath, repos_id, repos_path, revision,
             presence, kind
@@ -44,8 +46,24 @@ _ON_UNLOCK = """
     CREATE TRIGGER workpen_unlock AFTER DELETE ON wc_lock BEGIN
         DELETE FROM actual_node WHERE wc_id = OLD.wc_id AND local_relpath = {name};
         DELETE FROM nodes WHERE wc_id = OLD.wc_id AND local_relpath = {name};
+        DELETE FROM workpen_updating;
     END
 """
+# A commit stores each file's new content before it asks the server to finish, so failing that
+# fails the commit. An update of a folder stores content too, but has first marked the folder as
+# incomplete. To the database, `svn update FILE` and a merge that adds a file look like commits.
+# They are let through if svn's busy timeout shows that the wrapper, or workpen, has started it.
+_ON_NEW_CONTENT = """
+    CREATE TRIGGER workpen_content BEFORE INSERT ON pristine
+    WHEN NOT EXISTS (SELECT 1 FROM workpen_updating) AND {off_branch}
+        AND (SELECT timeout FROM pragma_busy_timeout) != {checked}
+    BEGIN SELECT RAISE(ABORT, {longer}); END
+"""
+_ON_UPDATE = [
+    f"""CREATE TRIGGER workpen_{event} AFTER {event} ON nodes WHEN NEW.presence = 'incomplete'
+    BEGIN INSERT INTO workpen_updating VALUES (1); END"""
+    for event in ("insert", "update")
+]
 # `svn add` of a link writes the node and then its properties. This takes both back.
 _ON_ADD = """
     CREATE TRIGGER workpen_links AFTER INSERT ON actual_node
@@ -68,12 +86,19 @@ def install(workspace: Workspace) -> None:
     """Call this again when the workspace's branch has changed."""
     branch = own_branch(workspace) or ""
     refusal = f"svn commit would change a shared branch. Run: {publish_command(workspace)}"
+    way_round = f"workpen run {workspace.path.name} -- svn ..."
     for top in list(database.working_copies(workspace.path)):
         with database.connect(workspace.path / top, "rw") as writer:
             place = None if top else database.place_of(writer, branch)
-            values = {"name": _literal(writer, refusal), "branch": _literal(writer, place)}
-            _drop(writer, "lock", "unlock")
-            for trigger in (_ON_LOCK, _ON_UNLOCK):
+            values = {
+                "name": _literal(writer, refusal),
+                "longer": _literal(writer, f"{refusal}\nIf this was no commit, run: {way_round}"),
+                "off_branch": _OFF_BRANCH.format(branch=_literal(writer, place)),
+                "checked": CHECKED_TIMEOUT,
+            }
+            _drop(writer, *_COMMIT_TRIGGERS)
+            writer.execute("CREATE TABLE IF NOT EXISTS workpen_updating (flag)")
+            for trigger in (_ON_LOCK, _ON_UNLOCK, _ON_NEW_CONTENT, *_ON_UPDATE):
                 writer.execute(trigger.format(**values))
     (workspace.home / "bin").mkdir(exist_ok=True)
     wrapper = Path(__file__).with_name("wrapper.sh").read_bytes()
@@ -97,7 +122,8 @@ def keep_unversioned(workspace: Workspace, links: Sequence[str]) -> None:
 
 def remove(copy: "Connection") -> None:
     """Take the triggers out of a copy of a workspace's database."""
-    _drop(copy, "lock", "unlock", "links")
+    _drop(copy, *_COMMIT_TRIGGERS, "links")
+    copy.execute("DROP TABLE IF EXISTS workpen_updating")
 
 
 def _drop(writer: "Connection", *triggers: str) -> None:

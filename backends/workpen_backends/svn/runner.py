@@ -21,7 +21,11 @@ IGNORES = (
 )
 """Subversion's stock patterns. The user's own must not hide work from us."""
 
+CHECKED_TIMEOUT = 10001
+"""A busy timeout, 1 ms above svn's own, by which `guard` knows our commands and the wrapper's."""
+
 _SETTINGS = (
+    f"--config-option=config:working-copy:busy-timeout={CHECKED_TIMEOUT}",
     f"--config-option=config:miscellany:global-ignores={IGNORES}",
     "--config-option=config:miscellany:use-commit-times=no",
 )

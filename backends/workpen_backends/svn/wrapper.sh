@@ -57,4 +57,5 @@ check_targets() {
 }
 
 check_targets "$@"
-exec svn "$@"
+# The timeout is `CHECKED_TIMEOUT`: it tells the triggers in wc.db that this command was checked.
+exec svn --config-option=config:working-copy:busy-timeout=10001 "$@"

@@ -3,7 +3,15 @@
 
 import pytest
 
-for _module in ("bystanders", "checkout", "faults", "optional", "power_cut", "promises", "random_use"):
+for _module in (
+    "bystanders",
+    "checkout",
+    "faults",
+    "optional",
+    "power_cut",
+    "promises",
+    "random_use",
+):
     pytest.register_assert_rewrite(f"{__name__}.{_module}")
 
 from workpen.testing.bystanders import BystanderTests
