@@ -30,6 +30,10 @@ class Context:
     """The values of the backend's own `options`."""
     fetch_every: float
     progress: Callable[[Progress], None]
+    live: Callable[[], list[Workspace]]
+    """Reads this backend's workspaces, apart from those in the trash."""
+    trashed: Callable[[], list[Workspace]]
+    """Reads those in the trash. Each `path` is where its files lie now."""
 
     def lock(self, name: str = "repository") -> AbstractContextManager[object]:
         """Exclude other threads and processes. Not re-entrant; keep checkouts outside it."""

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +76,20 @@ class Project:
             options=_Options(self, name),
             fetch_every=self.settings["fetch_every"],
             progress=self.progress,
+            live=lambda: self._workspaces(self.store.live, name),
+            trashed=lambda: self._workspaces(self.store.trash, name),
         )
         with closing(kind.implementation()(context)) as backend:
             yield backend
+
+    def _workspaces(self, area: Path, backend: str) -> list[Workspace]:
+        return [
+            replace(record.workspace, path=record.tree)
+            if record.state == "trashed" or record.tree.exists()
+            else record.workspace
+            for record in self.store.records(area, quiet=True)
+            if record.workspace.backend == backend
+        ]
 
     def new_workspace(self, name: str, path: Path, base: str, sparse: Sequence[str]) -> Workspace:
         return Workspace(
