@@ -112,10 +112,12 @@ def walk(
 
 
 def tree_size(root: Path) -> int:
+    """In bytes. A file with several hard links counts only its share towards each."""
     if not is_folder(root):
         return 0
     readable = walk(root, lambda folder: os.access(root / folder, os.R_OK | os.X_OK))
-    return sum(entry.stat(follow_symlinks=False).st_size for _, entry in readable)
+    found = (entry.stat(follow_symlinks=False) for _, entry in readable)
+    return sum(it.st_size // max(it.st_nlink, 1) for it in found)
 
 
 def mounts_in(folder: Path) -> list[str]:
