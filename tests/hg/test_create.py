@@ -6,17 +6,95 @@ import sys
 import pytest
 
 from support.hg import HgCheckout, commit, configure, hg, init
-from support.shell import sh, write
-from workpen import BackendUnavailable, NameTaken, UsageError, Workspaces
+from support.shell import eventually, sh, write
+from workpen import BackendUnavailable, NameTaken, UsageError, WorkpenError, Workspaces
 
 
-def test_commits_move_the_bookmark_and_stay_out_of_the_users_push(repo, workspaces):
+def test_commits_move_the_bookmark_and_stay_out_of_the_users_store(repo, workspaces):
+    before = repo.store()
     workspace = workspaces.create("one")
-    node = commit(workspace.path, {"one": "work\n"})
-    assert repo.hg("log", "-r", "worktree-one", "-T", "{node} {phase}") == f"{node} secret"
-    repo.hg("push", check=False)
-    assert hg(repo.url, "log", "-T", "{node}") == workspace.base
+    node = commit(workspace.path, {"README": "work\n"})
+    facts = hg(workspace.path, "log", "-r", "worktree-one", "-T", "{node} {phase}")
+    assert facts == f"{node} secret"
+    write(workspace.path, {"loose": "work\n"})
+    assert workspaces.status(workspace).holds_work
+    assert len(workspaces.diff(workspace).files) == 2
+    assert workspaces.survey()
     assert workspaces.create("other").base == workspace.base
+    workspaces.remove(workspace, keep_branch=True, force=True)
+    assert repo.store() == before
+
+
+@pytest.mark.parametrize("spares", [0, 1])
+def test_the_history_is_linked_whatever_its_phases(repo, spares):
+    workspaces = repo.open(spares=spares)
+    if spares:
+        workspaces.warm()
+    draft = commit(repo.path, {"draft": "mine\n"})
+    write(repo.path, {"private": "mine\n"})
+    repo.hg("commit", "--secret", "-Am", "Private")
+    repo.hg("bookmark", "private")
+    path = workspaces.create("linked", base=draft).path
+    revlog = ".hg/store/data/src/app.txt.i"
+    assert (path / revlog).samefile(repo.path / revlog)
+    assert hg(path, "log", "-T", "{phase}:{bookmarks} ") == "draft:worktree-linked public:"
+    hg(path, "verify")
+    repo.hg("verify")
+
+
+@pytest.mark.parametrize("secret", [True, False])
+@pytest.mark.parametrize("remote", [True, False])
+def test_a_bare_push_sends_nothing_anywhere(repo, secret, remote):
+    if not remote:
+        (repo.path / ".hg/hgrc").unlink()
+    commit(repo.path, {"draft": "not ready\n"})
+    workspace = repo.open(hg={"secret": secret}).create("agent", base="head")
+    commit(workspace.path, {"work": "work\n"})
+    before = repo.store()
+    hg(workspace.path, "push", check=False)
+    assert (hg(repo.url, "log", "-T", "{rev}"), repo.store()) == ("0", before)
+
+
+def test_a_create_waits_for_the_users_transaction(repo, workspaces, tmp_path):
+    began = tmp_path / "began"
+    write(repo.path, {"README": "rejected\n"})
+    reject = f"--config=hooks.pretxncommit=touch {began}; sleep 3; false"
+    with subprocess.Popen(["hg", "commit", "-qm", "No", reject], cwd=repo.path):
+        eventually(began.exists)
+        workspace = workspaces.create("patient")
+    assert hg(workspace.path, "log", "-T", "{rev}") == "0"
+    hg(workspace.path, "verify")
+
+
+def test_an_interrupted_transaction_is_not_copied(repo, workspaces):
+    write(repo.path, {"README": "half\n"})
+    repo.hg("commit", "-m", "No", "--config=hooks.pretxncommit=exec kill -9 $PPID", check=False)
+    with pytest.raises(WorkpenError, match="hg recover"):
+        workspaces.create("early")
+
+
+def test_another_workspaces_work_can_be_the_base(repo, workspaces):
+    first = workspaces.create("first")
+    node = commit(first.path, {"work": "work\n"})
+    inside = Workspaces(first.path).create("inside", base="head")
+    named = workspaces.create("named", base=first.branch)
+    workspaces.remove(first, keep_branch=True)
+    kept = workspaces.create("kept", base=first.branch)
+    for workspace in (inside, named, kept):
+        assert (workspace.base, (workspace.path / "work").exists()) == (node, True)
+        assert [work.kind for work in workspaces.status(workspace).work] == ["commit"]
+    assert repo.hg("log", "-T", "{rev}") == "0"
+
+
+def test_a_linked_folder_is_never_committed(repo):
+    write(repo.path, {"deps (1)/a": "", "src/vendor/a": "", "src/only-as-folder/a": ""})
+    commit(repo.path, {".hgignore": "^src/only-as-folder/\n"})
+    links = ["deps (1)", "src/vendor", "src/only-as-folder"]
+    workspace = repo.open().create("linked", base="head", symlink=links)
+    write(workspace.path, {"vendor": "work\n"})
+    hg(workspace.path, "commit", "-Am", "All")
+    assert hg(workspace.path, "log", "-r", ".", "-T", "{files}") == "vendor"
+    assert "? src/vendor/a" in repo.hg("status")
 
 
 def test_secrecy_can_be_switched_off(repo):
@@ -42,6 +120,17 @@ def test_a_kept_bookmark_is_picked_up_and_never_reset(repo, workspaces):
     assert again.base == node
     assert [change.path for change in workspaces.diff(again).files] == ["kept"]
     assert workspaces.status(again).holds_work
+
+    newer = commit(again.path, {"kept": "more\n"})
+    workspaces.remove(again, keep_branch=True)
+    workspaces.empty_trash()
+    last = workspaces.create("kept", reuse=True)
+    shutil.rmtree(last.path)
+    assert len(workspaces.status(last).work) == 2
+    workspaces.remove(last, force=True)
+    assert repo.leftovers() == []
+    workspaces.restore(last)
+    assert workspaces.create("on-top", base=last.branch).base == newer
 
 
 def test_the_users_own_bookmark_outlives_a_workspace_on_it(repo, workspaces):
@@ -108,7 +197,9 @@ def test_workspaces_follow_a_repository_that_moves(repo, workspaces, tmp_path):
     commit(workspace.path, {"work": "work\n"})
     moved = repo.path.rename(tmp_path / "moved")
     assert [work.kind for work in Workspaces(moved).status("follower").work] == ["commit"]
-    assert hg(workspace.path, "root", "-T", "{storepath}") == str(moved / ".hg/store")
+    assert hg(workspace.path, "paths", "default") == repo.url
+    configure(moved, "[ui]\nusername = Moved")
+    assert hg(workspace.path, "config", "ui.username") == "Moved"
 
 
 def test_a_nested_workspace_leads_back_even_without_its_hg_folder(repo):
@@ -147,6 +238,5 @@ def test_detection_does_not_load_hglib():
 
 def test_a_bookmark_that_appears_during_a_create_is_left_alone(repo, workspaces):
     configure(repo.path, f"[hooks]\nupdate = hg -R {repo.path} bookmark -i worktree-late")
-    with pytest.raises(NameTaken, match="meanwhile"):
-        workspaces.create("late")
-    assert (list(workspaces), repo.leftovers()) == ([], ["worktree-late"])
+    workspaces.remove(workspaces.create("late"))
+    assert repo.leftovers() == ["worktree-late"]

@@ -2,11 +2,12 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from support.hg import commit, configure, hg
-from support.shell import WORKPEN, eventually, write
+from support.shell import WORKPEN, eventually, sh, write
 from workpen import CommandFailed, Conflict, Refused
 from workpen.testing import FILES
 
@@ -36,11 +37,11 @@ def test_a_real_merge_follows_renames_and_moves_the_users_bookmark(repo, workspa
     repo.hg("bookmark", "mine")
     repo.hg("move", "README", "docs/README")
     repo.hg("commit", "-m", "Move")
-    commit(workspace.path, {"README": FILES["README"] + "end\n"})
+    node = commit(workspace.path, {"README": FILES["README"] + "end\n"})
     workspaces.merge(workspace)
     assert (repo.path / "docs/README").read_text().endswith("end\n")
-    facts = repo.hg("log", "-r", ".", "-T", "{activebookmark} {phase} {p2.bookmarks}")
-    assert facts == "mine draft worktree-agent"
+    facts = repo.hg("log", "-r", ".", "-T", "{activebookmark} {phase} {p2.node}")
+    assert facts == f"mine draft {node}"
     assert repo.hg("status", "--all", "--no-status").split() == sorted(repo.files(repo.path))
 
 
@@ -54,7 +55,68 @@ def test_a_squash_is_one_commit_and_counts_as_landed(repo, workspaces, workspace
     workspaces.merge(workspace, message="All", squash=True)
     facts = repo.hg("log", "-r", ".", "-T", "{p1.node} {p2.rev} {desc} {files}")
     assert facts == f"{head} -1 All README one"
+    assert repo.leftovers() == []
     assert workspaces.sweep(merged=True) == [workspace]
+
+
+@pytest.mark.parametrize("squash", [False, True])
+def test_work_after_a_squash_lands_by_itself(repo, workspaces, workspace, squash):
+    commit(workspace.path, {"work": "first\n"}, "First")
+    workspaces.merge(workspace, message="Squashed", squash=True)
+    commit(workspace.path, {"work": "second\n"}, "Second")
+    workspaces.merge(workspace, message="Second", squash=squash)
+    assert repo.hg("log", "-T", "{desc} ") == "Second Squashed Begin"
+    assert (repo.path / "work").read_text() == "second\n"
+    assert "nothing to merge" in workspaces.merge(workspace)
+    workspaces.remove(workspace)
+
+
+@pytest.mark.parametrize("how", ["amend", "amend with markers", "rebase", "strip"])
+def test_the_users_rewriting_is_not_undone(repo, workspaces, how):
+    configure(repo.path, "[extensions]\nrebase =")
+    if how == "amend with markers":
+        configure(repo.path, "[experimental]\nevolution = all")
+    commit(repo.path, {"draft": "first\n"}, "Draft")
+    workspace = workspaces.create("agent", base="head")
+    idle = workspaces.create("idle", base="head")
+    commit(workspace.path, {"one": "work\n"}, "One")
+    if how == "rebase":
+        repo.advance({"README": "newer\n"})
+        repo.hg("pull", "--rebase")
+    elif how == "strip":
+        repo.hg("debugstrip", "--no-backup", ".")
+    else:
+        write(repo.path, {"draft": "second\n"})
+        repo.hg("commit", "--amend", "-m", "Amended")
+    history, files = repo.hg("log", "-T", "{desc} "), repo.files(repo.path)
+
+    hg(workspace.path, "verify")
+    write(workspace.path, {"two": "work\n"})
+    assert [change.path for change in workspaces.diff(workspace).files] == ["one", "two"]
+    workspaces.merge(workspace, message="Two")
+    assert repo.hg("log", "-T", "{desc} ") == f"Two One {history}"
+    assert repo.files(repo.path) == files | dict.fromkeys(["one", "two"], (b"work\n", False))
+    workspaces.remove(workspace)
+    workspaces.remove(idle)
+
+
+def test_a_merge_that_a_hook_forbids_leaves_no_commit(repo, workspaces, workspace):
+    commit(workspace.path, {"work": "work\n"})
+    configure(repo.path, "[hooks]\npreupdate = false")
+    with pytest.raises(CommandFailed, match="hook"):
+        workspaces.merge(workspace)
+    assert repo.leftovers() == []
+    assert workspaces.status(workspace).holds_work
+
+
+def test_long_histories_are_copied_both_ways(repo, workspaces, workspace):
+    script = "for n in range(40): open(NAME, 'a').write('x'); hg.commit(b'Step', addremove=True)"
+    for folder in (repo.path, workspace.path):
+        start = f"import hglib; hg = hglib.open(b'.'); NAME = {folder.name!r}"
+        sh(sys.executable, "-c", f"{start}\n{script}", cwd=folder)
+    workspaces.merge(workspace)
+    assert len(repo.hg("log", "-r", "::. and draft()", "-T.")) == 81
+    assert repo.leftovers() == []
 
 
 @pytest.mark.parametrize("committed", [False, True])
@@ -102,35 +164,6 @@ def test_a_kill_during_a_merge_loses_no_edit(repo, workspaces, workspace, tmp_pa
     assert (repo.path / "work").exists()
 
 
-def test_publish_moves_no_other_bookmark(repo, workspaces):
-    hg(repo.url, "bookmark", "--inactive", "@")
-    repo.hg("bookmark", "@")
-    commit(repo.path, {"theirs": "not ready\n"})
-    workspace = workspaces.create("agent", base="head")
-    commit(workspace.path, {"work": "work\n"})
-    workspaces.publish(workspace)
-    workspaces.publish(workspace)
-    assert hg(repo.url, "bookmarks", "-T", "{bookmark}={rev} ") == "@=0 worktree-agent=2"
-    assert repo.leftovers() == ["@", "worktree-agent"]
-
-
-def test_publish_never_takes_a_bookmark_back(repo, workspaces, workspace):
-    commit(workspace.path, {"work": "work\n"})
-    workspaces.publish(workspace)
-    theirs = repo.advance({"review": "fix\n"})
-    hg(repo.url, "bookmark", "--force", "--rev", theirs, workspace.branch)
-    with pytest.raises(Refused, match="other commits"):
-        workspaces.publish(workspace)
-
-
-def test_a_rejected_publish_leaves_the_commits_secret(repo, workspaces, workspace):
-    configure(repo.path.with_name("remote"), "[hooks]\nprechangegroup = false")
-    commit(workspace.path, {"work": "work\n"})
-    with pytest.raises(CommandFailed, match="hook"):
-        workspaces.publish(workspace)
-    assert hg(workspace.path, "log", "-r", ".", "-T", "{phase}") == "secret"
-
-
 def test_diff_and_merge_never_reach_through_a_link(repo, workspaces, workspace, tmp_path):
     write(tmp_path, {"outside/guide.txt": "precious\n"})
     (workspace.path / "link").symlink_to(tmp_path / "outside")
@@ -149,6 +182,7 @@ def test_diff_and_merge_never_reach_through_a_link(repo, workspaces, workspace, 
 def test_diff_keeps_the_workspaces_commits_during_a_merge(repo, workspaces, workspace):
     older = commit(repo.path, {"theirs": "theirs\n"})
     commit(workspace.path, {"ours": "ours\n"})
+    hg(workspace.path, "pull", repo.path)
     hg(workspace.path, "merge", "--rev", older)
     assert b"+ours" in workspaces.diff(workspace).patch
 
@@ -163,18 +197,14 @@ def test_merge_names_the_commit_that_the_workspace_has_left(repo, workspaces, wo
     assert "nothing to merge" in workspaces.merge(workspace)
 
 
-def test_publish_says_how_to_create_a_named_branch(workspaces, workspace, caplog):
-    hg(workspace.path, "branch", "feature")
-    commit(workspace.path, {"work": "work\n"})
-    with pytest.raises(CommandFailed, match="hg phase --draft"):
-        workspaces.publish(workspace)
-    hg(workspace.path, "phase", "--draft", ".")
-    hg(workspace.path, "push", "--new-branch", "--rev", ".")
-    workspaces.publish(workspace)
-    assert "new clones" not in caplog.text
-
-
-def test_publish_warns_that_clones_will_start_from_it(workspaces, workspace, caplog):
-    commit(workspace.path, {"work": "work\n"})
-    workspaces.publish(workspace)
-    assert "new clones will start from worktree-agent" in caplog.text
+@pytest.mark.parametrize("diverged", [False, True])
+def test_a_squash_takes_in_nobody_elses_commits(repo, workspaces, diverged):
+    theirs = repo.advance({"theirs": "a colleague's\n"})
+    workspace = workspaces.create("agent")
+    if diverged:
+        commit(repo.path, {"mine": "mine\n"})
+    write(workspace.path, {"work": "work\n"})
+    workspaces.merge(workspace, message="All", squash=True)
+    assert repo.hg("log", "-r", ".", "-T", "{desc} {files}") == "All work"
+    assert repo.hg("log", "-r", f"{theirs} and ::.", "-T", "{phase}") == "public"
+    assert repo.leftovers() == []

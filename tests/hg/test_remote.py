@@ -1,5 +1,6 @@
 import logging
 import os
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +31,8 @@ def test_fresh_follows_the_at_bookmark_and_moves_none_of_the_users(repo, workspa
     assert repo.state() == before
 
 
-def test_fresh_avoids_published_work_until_it_is_built_upon(repo, workspaces):
+def test_fresh_avoids_published_work_until_it_is_built_upon(repo):
+    workspaces = repo.open(hg={"publish_as": "bookmark"})
     workspace = workspaces.create("agent")
     commit(workspace.path, {"work": "work\n"})
     beside = repo.advance({"README": "newer\n"})
@@ -55,7 +57,8 @@ def test_bad_credentials_are_an_error_and_not_an_outage(tmp_path, hg_server, cap
 
 
 def test_the_password_is_copied_nowhere(served, hg_server):
-    workspaces = served.open()
+    served.advance({"README": "newer\n"})
+    workspaces = served.open(**served.publishing)
     workspace = workspaces.create("agent")
     commit(workspace.path, {"work": "work\n"})
     assert hg_server.password not in workspaces.publish(workspace)
@@ -65,7 +68,7 @@ def test_the_password_is_copied_nowhere(served, hg_server):
 
 
 def test_a_stopped_server_means_the_last_known_tip(served, hg_server, caplog):
-    workspaces = served.open()
+    workspaces = served.open(**served.publishing)
     with hg_server.stopped():
         first = workspaces.create("first")
         commit(first.path, {"work": "work\n"})
@@ -91,3 +94,62 @@ def test_an_outage_in_the_middle_is_not_waited_out(
     assert "last known tip" in caplog.text
     monkeypatch.setattr("workpen_backends.hg.remote.STALL", STALL)
     assert workspaces.create("after").base == newer
+
+
+def test_fresh_leaves_the_users_pull_its_work(repo, workspaces):
+    before = repo.store()
+    for text in ("newer\n", "newest\n"):
+        tip = repo.advance({"README": text})
+        assert workspaces.create().base == tip
+    assert repo.store() == before
+    repo.hg("pull", "--update")
+    assert (repo.path / "README").read_text() == "newest\n"
+    tip = repo.advance({"README": "after the user caught up\n"})
+    workspace = workspaces.create()
+    assert hg(workspace.path, "log", "-r", ".", "-T", "{node} {phase}") == f"{tip} public"
+
+
+def open_branch(repo, name):
+    repo.hg("branch", name)
+    repo.hg("commit", "-m", f"Open {name}")
+    repo.hg("push", "--new-branch")
+
+
+def test_fresh_follows_the_users_named_branch_even_offline(served, hg_server):
+    workspaces = served.open(fetch_every="1h")
+    open_branch(served, "it's stable")
+    fix, feature = served.advance({"fix": ""}, "it's stable"), served.advance({"feature": ""})
+    assert workspaces.create().base == fix
+    served.hg("update", "default")
+    assert workspaces.create().base == feature
+    served.hg("update", "it's stable")
+    with hg_server.stopped():
+        assert workspaces.create().base == fix
+
+
+def test_an_at_bookmark_on_another_branch_is_not_followed(repo, workspaces):
+    open_branch(repo, "next")
+    hg(repo.url, "bookmark", "--rev", "next", "@")
+    repo.hg("update", "default")
+    assert workspaces.create().base == repo.hg("log", "-r", "default", "-T", "{node}")
+
+
+def test_on_a_branch_that_the_remote_lacks_fresh_is_the_users_commit(repo, workspaces):
+    repo.hg("branch", "local")
+    mine = commit(repo.path, {"mine": ""})
+    assert workspaces.create().base == mine
+
+
+def test_a_branch_given_as_the_base_is_pulled(repo, workspaces):
+    open_branch(repo, "stable")
+    unpushed = commit(repo.path, {"mine": ""})
+    repo.hg("update", "default")
+    assert workspaces.create(base="stable").base == unpushed
+    fix = repo.advance({"fix": ""}, "stable")
+    remote = Path(repo.url)
+    hg(remote, "branch", "unheard-of")
+    new = commit(remote, {"new": ""})
+    before = repo.store()
+    assert workspaces.create(base="stable").base == fix
+    assert workspaces.create(base="unheard-of").base == new
+    assert repo.store() == before

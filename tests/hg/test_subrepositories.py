@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from support.hg import commit, hg, init
+from support.hg import HgCheckout, commit, hg, init
 from support.shell import write
 
 
@@ -48,3 +50,70 @@ def test_one_that_only_the_remote_has_is_not_shared_with_it(repo, workspaces):
     add_library(remote)
     commit(workspaces.create("agent").path / "lib", {"work": "work\n"})
     assert hg(remote / "lib", "log", "-T", "{rev}") == "0"
+
+
+def test_commits_inside_stay_there_and_outlive_a_kept_branch(repo, workspaces, workspace):
+    node = commit(workspace.path / "lib", {"work": "work\n"})
+    hg(workspace.path, "commit", "-m", "Pin")
+    workspaces.remove(workspace, keep_branch=True)
+    workspaces.empty_trash()
+    again = workspaces.create("agent", reuse=True)
+    assert hg(again.path / "lib", "log", "-r", ".", "-T", "{node}") == node
+    assert hg(repo.path / "lib", "log", "-T", "{rev}") == "0"
+
+
+def test_one_that_an_agent_adds_is_merged(repo, workspaces):
+    workspace = workspaces.create("agent")
+    add_library(workspace.path)
+    workspaces.merge(workspace)
+    assert repo.files(repo.path) == repo.files(workspace.path)
+
+
+def test_a_spare_has_them_too(repo):
+    add_library(repo.path)
+    workspaces = repo.open(base="head")
+    workspaces.warm()
+    (file,) = repo.path.glob(".hg/workpen/spares/*/tree/lib/README")
+    inode, later = file.stat().st_ino, commit(repo.path / "lib", {"later": ""})
+    workspace = workspaces.create("warm")
+    assert (workspace.path / "lib/README").stat().st_ino == inode
+    assert hg(workspace.path / "lib", "log", "-r", later, "-T", "{phase}") == "draft"
+    assert not workspaces.status(workspace).holds_work
+
+
+def test_a_linked_folder_inside_is_never_committed(repo, workspaces, workspace):
+    write(repo.path, {"lib/deps/a": ""})
+    linked = workspaces.create("linked", base="head", symlink=["lib/deps"])
+    assert (linked.path / "lib/deps").is_symlink()
+    assert hg(linked.path, "addremove", "--subrepos") == ""
+
+
+def test_publish_sends_only_what_the_work_pins(repo):
+    remote = repo.path.with_name("remote")
+    add_library(remote)
+    repo.hg("pull", "--update")
+    commit(repo.path / "lib", {"private": "mine\n"}, "Private")
+    workspaces = repo.open(**repo.publishing)
+    workspace = workspaces.create("agent")
+    commit(workspace.path / "lib", {"work": "work\n"}, "Pinned")
+    hg(workspace.path, "commit", "-m", "Pin")
+    commit(workspace.path / "lib", {"work": "more\n"}, "Unpinned")
+    hg(workspace.path / "lib", "update", ".^")
+    workspaces.publish(workspace)
+    assert hg(remote / "lib", "log", "-T", "{desc} ") == "Pinned Begin"
+    assert repo.published(workspace, "lib/work") == "work\n"
+
+
+def test_one_that_hg_downloads_gets_no_password(tmp_path, hg_server):
+    library = HgCheckout.make(
+        tmp_path / "library", hg_server.with_credentials(hg_server.create_repository())
+    )
+    repo = HgCheckout.make(tmp_path, hg_server.with_credentials(hg_server.create_repository()))
+    repo.hg("clone", library.path, "lib")
+    write(repo.path, {".hgsub": f"lib = ../{library.url.rpartition('/')[2]}\n"})
+    repo.hg("commit", "-Am", "Library")
+    shutil.rmtree(repo.path / "lib")
+    workspace = repo.open().create("agent", base="head")
+    assert (workspace.path / "lib/README").exists()
+    files = (path for path in workspace.path.rglob("*") if path.is_file())
+    assert [path for path in files if hg_server.password.encode() in path.read_bytes()] == []

@@ -1,9 +1,8 @@
-import shutil
-
 import pytest
 
 from support.hg import commit, configure, hg, init
 from support.shell import write
+from workpen import WouldLoseWork
 from workpen.testing import FILES
 
 
@@ -25,7 +24,7 @@ def test_no_setting_hides_a_file(repo, workspace, held, monkeypatch):
     assert held() == [("untracked", "new/a"), ("untracked", "new/\udcff")]
 
 
-def test_what_a_share_keeps_to_itself_is_work(workspace, held):
+def test_what_hg_keeps_beside_the_history_is_work(workspace, held):
     hg(workspace.path, "tag", "--local", "mark")
     mq = ("--config", "extensions.mq=")
     hg(workspace.path, *mq, "qnew", "idea")
@@ -40,6 +39,7 @@ def test_what_a_share_keeps_to_itself_is_work(workspace, held):
 def test_unfinished_operations_are_work(repo, workspace, held):
     theirs = commit(repo.path, {"README": "theirs\n"})
     commit(workspace.path, {"README": "ours\n"})
+    hg(workspace.path, "pull", repo.path)
     hg(workspace.path, "merge", "--tool", ":local", theirs)
     assert ("operation", "a merge") in held()
     hg(workspace.path, "merge", "--abort")
@@ -64,21 +64,31 @@ def test_only_the_last_version_of_a_rewritten_commit_counts(repo, workspace, hel
     configure(repo.path, f"[experimental]\nevolution = {evolution}\n[extensions]\nrebase =")
     commit(workspace.path, {"work": "first\n"}, "First")
     hg(workspace.path, "commit", "--amend", "-m", "Second")
-    hg(workspace.path, "rebase", "-d", commit(repo.path, {"theirs": "theirs\n"}))
+    theirs = commit(repo.path, {"theirs": "theirs\n"})
+    hg(workspace.path, "pull", repo.path)
+    hg(workspace.path, "rebase", "-d", theirs)
     assert [subject.split()[1] for _, subject in held()] == ["Second"]
 
 
-def test_commits_that_another_bookmark_holds_are_left_alone(repo, workspaces, workspace):
+def test_commits_on_another_bookmark_are_work_even_if_the_branch_is_kept(workspaces, workspace):
     hg(workspace.path, "bookmark", "feature")
     commit(workspace.path, {"work": "work\n"})
-    workspaces.remove(workspace)
-    assert repo.leftovers() == ["feature"]
+    with pytest.raises(WouldLoseWork):
+        workspaces.remove(workspace, keep_branch=True)
 
 
-def test_the_last_of_two_workspaces_on_one_commit_holds_it(repo, workspaces, workspace):
+def test_commits_that_the_user_has_pulled_are_not_work(repo, workspace, held):
+    hg(workspace.path, "bookmark", "feature")
+    commit(workspace.path, {"work": "work\n"})
+    hg(workspace.path, "phase", "--draft", ".")
+    repo.hg("pull", workspace.path)
+    assert (held(), repo.hg("log", "-r", "feature", "-T", "{phase}")) == ([], "draft")
+
+
+def test_two_workspaces_on_one_commit_both_hold_it(workspaces, workspace):
     follower = workspaces.create("follower", base=commit(workspace.path, {"work": "work\n"}))
-    workspaces.remove(workspace)
-    assert [work.kind for work in workspaces.status(follower).work] == ["commit"]
+    for holder in (workspace, follower):
+        assert [work.kind for work in workspaces.status(holder).work] == ["commit"]
 
 
 def test_a_draft_that_was_pushed_does_not_block(repo, workspaces, workspace, held):
@@ -103,56 +113,59 @@ def test_a_squash_by_somebody_else_counts_as_landed(repo, workspaces, workspace,
     assert held()
 
 
-def test_commits_block_even_when_the_folder_is_gone(workspace, held):
-    commit(workspace.path, {"work": "work\n"})
-    shutil.rmtree(workspace.path)
-    assert [kind for kind, _ in held()] == ["commit"]
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda text: b"", lambda text: text[:-9], lambda text: b"1" + text[1:]]
-)
-def test_a_journal_that_cannot_be_read_is_unknown(repo, workspaces, workspace, held, damage):
-    hg(workspace.path, "bookmark", "--inactive")
-    node = commit(workspace.path, {"nameless": "work\n"})
-    hg(workspace.path, "update", workspace.branch)
-    journal = workspace.path / ".hg/namejournal"
-    journal.write_bytes(damage(journal.read_bytes()))
-    assert [kind for kind, _ in held()] == ["unknown"]
-    workspaces.remove(workspace, force=True)
-    repo.hg("debugstrip", "--no-backup", node)
-    assert hg(workspaces.restore("agent").path, "cat", "--rev", node, "nameless") == "work"
-
-
-def test_a_restore_outlasts_a_strip(repo, workspaces, workspace):
+def test_a_restore_outlasts_a_strip(repo, workspaces):
+    base = commit(repo.path, {"draft": "mine\n"})
+    workspace = workspaces.create("agent", base="head")
     node = commit(workspace.path, {"work": "work\n"})
     workspaces.remove(workspace, force=True)
-    repo.hg("debugstrip", "--no-backup", node)
+    repo.hg("debugstrip", "--no-backup", base)
     restored = workspaces.restore("agent")
     facts = hg(restored.path, "log", "-r", ".", "-T", "{node} {phase} {activebookmark}")
     assert facts == f"{node} secret worktree-agent"
+    hg(restored.path, "verify")
 
 
 def test_a_restore_leaves_a_newer_bookmark_of_its_name_alone(repo, workspaces, workspace):
     node = commit(workspace.path, {"work": "work\n"})
     workspaces.remove(workspace, force=True)
+    theirs = commit(repo.path, {"theirs": "theirs\n"})
     repo.hg("bookmark", "--inactive", "worktree-agent")
     restored = workspaces.restore("agent")
-    marks = repo.hg("bookmarks", "-T", "{bookmark} {node} ").split()
-    assert marks == ["worktree-agent", workspace.base, restored.branch, node]
+    marks = ("bookmarks", "-T", "{bookmark} {node}")
+    assert repo.hg(*marks) == f"worktree-agent {theirs}"
+    assert hg(restored.path, *marks) == f"worktree-agent-{restored.id} {node}"
 
 
-def test_shedding_relies_only_on_public_commits(repo):
+def test_shedding_relies_only_on_the_workspaces_own_history(repo):
     workspaces = repo.open(trash_max_size="1B")
-    workspace = workspaces.create("bulky")
-    commit(workspace.path, {"src/app.txt": "secret, so it could be stripped\n"})
+    base = commit(repo.path, {"draft": "mine\n"})
+    workspace = workspaces.create("bulky", base="head")
+    commit(workspace.path, {"src/app.txt": "committed\n"})
+    write(workspace.path, {"README": "edited\n"})
+    files = repo.files(workspace.path)
     workspaces.remove(workspace, force=True)
     workspaces.sweep()
     (entry,) = workspaces.trash()
-    assert sorted(repo.files(entry.files)) == ["src/app.txt"]
+    assert sorted(repo.files(entry.files)) == ["README"]
+    repo.hg("debugstrip", "--no-backup", base)
+    assert repo.files(workspaces.restore("bulky").path) == files
+
+
+def test_large_files_stay_off_their_server_until_a_push(repo, workspaces, tmp_path):
+    server = tmp_path / "large-files"
+    settings = f"track = **.bin\nurl = {server.as_uri()}"
+    configure(repo.path, f"[extensions]\nlfs =\n[lfs]\n{settings}")
+    configure(repo.path, "[experimental]\nlfs.disableusercache = true")
+    commit(workspaces.create("agent").path, {"art.bin": "private\n"})
+    workspaces.remove("agent", keep_branch=True)
+    workspaces.merge(workspaces.create("agent", reuse=True))
+    assert (repo.path / "art.bin").read_text() == "private\n"
+    assert list(server.rglob("*")) == []
 
 
 def test_merely_catching_up_is_not_landing(repo, workspaces, workspace):
-    hg(workspace.path, "update", commit(repo.path, {"theirs": "theirs\n"}))
+    commit(repo.path, {"theirs": "theirs\n"})
+    hg(workspace.path, "pull", "--update", repo.path)
+    assert (workspace.path / "theirs").exists()
     status = workspaces.status(workspace)
     assert (status.holds_work, status.landed) == (False, False)

@@ -5,13 +5,47 @@ import functools
 import os
 import shutil
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from types import MappingProxyType
 
 from support.needs import require_module, require_program
 from support.shell import sh, write
 from workpen.testing import FILES, Checkout
 
 _IGNORE = {".hgignore": "syntax: glob\n*.db\n.env\nnode_modules\nbuild\n"}
+
+_SHOWN = r"-q -T {desc}:{branch}:{phase}:{bookmarks}\n"
+_EVERYDAY = (
+    "status",
+    "purge --no-confirm --all --print",
+    "purge --no-confirm --all",
+    f"log {_SHOWN}",
+    f"heads {_SHOWN}",
+    f"incoming {_SHOWN}",
+    f"outgoing {_SHOWN}",
+    "pull -q --update",
+    f"parents {_SHOWN}",
+    "update -q",
+    "merge -q",
+    f"parents {_SHOWN}",
+)
+
+
+@contextmanager
+def _commands(folder):
+    """One hg for many commands. Each gives its exit status and its output."""
+    with require_module("hglib").open(os.fsencode(folder)) as client:
+
+        def run(*args):
+            output = []
+            channels = {b"o": output.append, b"e": lambda text: None}
+            status = client.runcommand(
+                [b"-y", b"--cwd", *map(os.fsencode, (folder, *args))], {}, channels
+            )
+            return status, b"".join(output)
+
+        yield run
 
 
 def hg(folder, *args, **options):
@@ -29,6 +63,11 @@ def commit(folder, files, message="Change"):
 def configure(folder, text):
     with (folder / ".hg/hgrc").open("a") as hgrc:
         hgrc.write(text + "\n")
+
+
+def topics():
+    """The lines that turn on hg-evolve's topic extension, in whichever Python runs hg."""
+    return f"[extensions]\ntopic = {require_module('hgext3rd').__path__[0]}/topic\n"
 
 
 @functools.cache
@@ -53,6 +92,7 @@ class HgCheckout(Checkout):
     metadata = (".hg",)
     ignored = "notes.db"
     sparse = True
+    publishing = MappingProxyType({"hg": {"publish_as": "branch"}})
 
     @classmethod
     def make(cls, parent, url=None):
@@ -71,9 +111,26 @@ class HgCheckout(Checkout):
         summary = self.hg("log", "-r", "wdir()", "-T", "{parents} {activebookmark} {files}")
         return summary, (self.path / ".hg/hgrc").read_text()
 
+    def bookmarks(self):
+        file = self.path / ".hg/bookmarks"
+        return file.read_text().split()[1::2] if file.exists() else []
+
     def leftovers(self):
-        bookmarks = self.path / ".hg/bookmarks"
-        return bookmarks.read_text().split()[1::2] if bookmarks.exists() else []
+        """Bookmarks, kept branches, and commits that the user's checkout does not lead to."""
+        kept = [path.name for path in self.path.glob(".hg/workpen/backends/hg/kept/*")]
+        # Starting hg is slow, and nothing can be astray while the store is as it began.
+        store, began = (
+            self.path / ".hg/store/00changelog.i",
+            _template() / ".hg/store/00changelog.i",
+        )
+        astray = ("log", "--hidden", "-r", "not ::. or secret()", "-T", "{node|short} ")
+        strays = [] if store.read_bytes() == began.read_bytes() else self.hg(*astray).split()
+        return self.bookmarks() + kept + strays
+
+    def store(self):
+        """Every byte of the user's history."""
+        files = [*(self.path / ".hg/store").rglob("*"), self.path / ".hg/bookmarks"]
+        return {path: path.read_bytes() for path in files if path.is_file()}
 
     def other_work(self):
         def left_behind(workspace):
@@ -94,6 +151,34 @@ class HgCheckout(Checkout):
 
     def commit(self, workspace, files):
         commit(workspace.path, files)
+
+    def update(self, workspace):
+        hg(workspace.path, "pull")
+        hg(workspace.path, "update")
+        hg(workspace.path, "push", check=False)
+
+    def twin(self, folder):
+        return self.make(folder)
+
+    def land(self, files, message):
+        commit(self.path, files, message)
+
+    def everyday(self):
+        colleague, seen = self.path.with_name("colleague"), []
+        if not colleague.exists():
+            hg(self.path.parent, "clone", self.url, colleague)
+            configure(colleague, f"[paths]\ndefault = {self.url}")  # with the password
+        # The colleague goes last, so that the server is ahead of the user afterwards.
+        for folder in (self.path, colleague):
+            write(folder, {"litter": ""})
+            with _commands(folder) as run:
+                seen += [run(*command.split()) for command in _EVERYDAY]
+                seen.append(run("commit", "-m", "Merge"))
+                number = len(run("log", "-T.")[1])
+                write(folder, {f"{folder.name}-{number}": ""})
+                seen += run("commit", "-qAm", f"{folder.name} {number}"), run("push", "-q")
+            seen.append(self.files(folder))
+        return seen
 
     def advance(self, files, rev="default"):
         with tempfile.TemporaryDirectory() as other:

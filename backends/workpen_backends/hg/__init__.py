@@ -1,4 +1,4 @@
-"""Mercurial: a share with a bookmark of its own."""
+"""Mercurial: a hard-linked clone with a bookmark of its own."""
 
 import importlib.util
 import shutil
@@ -11,7 +11,7 @@ from workpen_backends.hg import layout
 
 
 class MercurialBackend(IsolationBackend):
-    options: ClassVar[Mapping[str, str | bool | int]] = {"secret": True}
+    options: ClassVar[Mapping[str, str | bool | int]] = {"secret": True, "publish_as": "topic"}
 
     @classmethod
     def find_root(cls, start: Path) -> Path | None:

@@ -1,38 +1,60 @@
-"""Reading and moving a workspace's bookmark."""
+"""A workspace's branch: a bookmark in its clone, and after a removal perhaps a kept branch."""
 
 from workpen import Branching, Workspace
-from workpen_backends.hg import layout
-from workpen_backends.hg.history import History
-from workpen_backends.hg.repository import HgRepository
-from workpen_backends.hg.runner import nodes
+from workpen_backends.hg import kept, layout
+from workpen_backends.hg.repository import HgRepository, stored
+
+_DROPPED = "branch"
+"""Where a kept branch lies in the trash, once the workspace that reused it is removed."""
 
 
 class Bookmarks(HgRepository, Branching):
     def branch_tip(self, workspace: Workspace, name: str) -> str | None:
-        return self.owner.bookmarks().get(name)
+        """The workspace's own bookmark, unless the name is in use for other work."""
+        self.migrate()  # the core asks this before it makes or removes a workspace
+        outside = self.lasting_tip(name)
+        if outside in (None, workspace.base, stored(workspace).get("kept")):
+            return _own_bookmarks(workspace).get(name, outside)
+        return outside
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
-        users = {layout.active_bookmark(it): str(it) for it in (self.owner.root, self.hg.root)}
-        return users.get(str(workspace.branch))
+        users = (it for it in self.context.live() if it.branch == workspace.branch)
+        return next((str(it.path) for it in users if it != workspace), None)
 
     def is_only_copy(self, workspace: Workspace, tip: str) -> bool:
-        return bool(History(self, workspace, self.owner.bookmarks()).at_risk([tip]))
+        return False  # `inspect` never relies on another workspace, so its answer still holds
 
     def make_branch(self, workspace: Workspace) -> bool:
-        name, is_reused = str(workspace.branch), workspace.branch_state.reused
-        return is_reused or self.move_branch(workspace, name, None, workspace.base)
+        name = str(workspace.branch)
+        layout.set_bookmarks(
+            workspace.path, layout.bookmarks(self.hg.root) | {name: workspace.base}
+        )
+        layout.activate(workspace.path, name)
+        return True
 
     def move_branch(
         self, workspace: Workspace, name: str, old: str | None, new: str | None
     ) -> bool:
-        if self.branch_tip(workspace, name) != old:  # hg would move it forward without a word
+        """The clone's bookmark goes wherever the clone goes. The user's are never moved."""
+        place, dropped = self.kept_folder(name), workspace.home / _DROPPED
+        if new is None:
+            if place.exists():
+                kept.move(place, dropped)
+        elif layout.is_marked(workspace):
+            layout.set_bookmarks(workspace.path, _own_bookmarks(workspace) | {name: new})
+        elif kept.tip(dropped) == new:
+            kept.move(dropped, place)
+        else:
             return False
-        if new and not self.owner("log", "--hidden", f"--rev={nodes([new])}", "-T1").stdout:
-            return False  # it was stripped
-        change = ("--hidden", "--force", "--rev", new) if new else ("--delete",)
-        self.change_bookmarks(*change, "--", name)
         return True
 
     def switch_branch(self, workspace: Workspace, name: str) -> None:
-        if layout.active_bookmark(workspace.path) == workspace.branch:
-            layout.activate(workspace.path, name)
+        if marks := _own_bookmarks(workspace):
+            if layout.active_bookmark(workspace.path) == workspace.branch:
+                layout.activate(workspace.path, name)
+            marks.pop(str(workspace.branch), None)
+            layout.set_bookmarks(workspace.path, marks)
+
+
+def _own_bookmarks(workspace: Workspace) -> dict[str, str]:
+    return layout.bookmarks(workspace.path) if layout.is_marked(workspace) else {}

@@ -1,119 +1,107 @@
-"""Which of a workspace's commits nothing else leads to, and whether their content has landed."""
+"""Which of a clone's commits exist nowhere else, and whether their content has landed."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Work, WorkpenError, Workspace
+from workpen import Work, Workspace
 from workpen_backends.hg import layout
+from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import HgRepository, stored
-from workpen_backends.hg.runner import literal, nodes
+from workpen_backends.hg.runner import Hg, literal, nodes
 
-JOURNAL = ".hg/namejournal"
 SUMMARY = "{node|short} {desc|firstline}"
 
-_COMMITTING = re.compile(r"\b(ci|commit|graft|import|backout|tag|qfinish)\b")
 _SQUASH_CANDIDATES = 30
 
 
-class UnreadableJournal(WorkpenError):
-    """The journal is cut short, or has a format that we do not know."""
+def made_in(root: Path) -> str:
+    """A revision set of the commits that a clone has gained, apart from public or replaced ones."""
+    return f"(not public() - obsolete() - ::{nodes(layout.inherited(root))})"
 
 
-def visited(root: Path) -> set[str]:
-    """The commits that a checkout has been on. `nodes` skips those that were since rewritten."""
-    return {node for _, new in _moves(root) for node in new.split(",")} - {layout.NULL}
+def unpushed(root: Path) -> str:
+    """The same, less what the remote was seen to hold. Phases need not show that."""
+    seen = (layout.seen_on_remote(root, kind) for kind in ("branches", "bookmarks"))
+    tips = {node for names in seen for found in names.values() for node in found}
+    return f"({made_in(root)} - ::{nodes(tips)})"
 
 
-def has_committed(root: Path) -> bool:
-    """Whether a commit was made in this checkout, which may have moved by updates alone."""
-    return any(_COMMITTING.search(command) for command, _ in _moves(root))
-
-
-def _moves(root: Path) -> list[tuple[str, str]]:
-    """Each command that moved the checkout, with the nodes that it moved to."""
-    if not (root / JOURNAL).exists():
-        return []
-    # A version, then entries of time, user, command, kind, name, old nodes and new nodes.
-    text = layout.read(root / JOURNAL)
-    if not re.fullmatch(r"0\0(([^\0\n]*\n){5}[0-9a-f,]+\n[0-9a-f,]+\0)*", text):
-        raise UnreadableJournal(f"{root / JOURNAL} is damaged, so commits may be overlooked")
-    entries = (entry.split("\n") for entry in text.split("\0")[1:-1])
-    return [(entry[2], entry[6]) for entry in entries if entry[3] == "wdirparent"]
-
-
-def pushed(root: Path) -> dict[str, list[str]]:
-    """What the remote was seen to hold. Phases do not show that on a non-publishing one."""
-    seen = layout.seen_on_remote(root, "branches") | layout.seen_on_remote(root, "bookmarks")
-    return {name: sorted(tips) for name, tips in seen.items()}
+def held_by(main: Hg, commits: Iterable[str], *, apart_from: str | None = None) -> list[str]:
+    """Those that the user has and would find again, without the bookmark `apart_from`."""
+    marks = layout.bookmarks(main.root)
+    own = nodes([marks.pop(apart_from or "", None)])
+    named = f"(parents() + tag() + {nodes(marks.values())})"
+    return main.log(f"{nodes(commits)} and (public() or ::{named} or (draft() - ::{own}))")
 
 
 class History:
-    def __init__(
-        self, repository: HgRepository, workspace: Workspace, bookmarks: Mapping[str, str]
-    ) -> None:
+    def __init__(self, repository: HgRepository, workspace: Workspace, clone: Hg) -> None:
         self._repository = repository
         self._workspace = workspace
-        self._bookmarks = bookmarks
-        self._hg = repository.hg
-        self._fork = workspace.fork
+        self._main, self._clone = repository.hg, clone
 
-    def at_risk(self, tips: Collection[str]) -> list[Work]:
-        """The commits that nobody would find again without the workspace and its bookmark."""
-        if set(tips) <= {self._fork}:
+    def at_risk(self, kept_tip: str | None = None) -> list[Work]:
+        """The commits that would be lost with the clone, if a branch at `kept_tip` stayed."""
+        workspace, clone = self._workspace, self._clone
+        published = (node for tips in stored(workspace).get("pushed", {}).values() for node in tips)
+        safe = [workspace.fork, kept_tip, *published]
+        own = clone.log(f"{unpushed(clone.root)} - ::{nodes(safe)}")
+        if not own:
             return []
-        heads = self._hg.log(f"heads({self._only_here(tips)})")
-        risky = [head for head in heads if not self._has_content_landed(head)]
-        lines = self._hg.log(f"reverse({self._only_here(risky)})", SUMMARY) if risky else []
+        safe += held_by(self._main, own, apart_from=self._our_bookmark)
+        only_here = f"({unpushed(clone.root)} - ::{nodes(safe)})"
+        risky = [head for head in clone.log(f"heads({only_here})") if not self._has_landed(head)]
+        lines = clone.log(f"reverse({only_here} and ::{nodes(risky)})", SUMMARY) if risky else []
         return [Work("commit", line) for line in lines]
 
-    def has_landed(self, tips: Collection[str]) -> bool:
+    def has_landed(self) -> bool:
         """Whether the workspace went beyond its fork, and all of that is on the main line."""
-        if set(tips) <= {self._fork}:
-            return False
-        made = f"only({nodes(tips)}, id({self._fork}))"
-        pending = self._hg.log(f"heads({made}) - (::{self._targets})")
-        return bool(self._hg.node(made)) and all(map(self._has_content_landed, pending))
+        clone = self._clone
+        made = clone.log(f"heads((. + {made_in(clone.root)}) - ::id({self._workspace.fork}))")
+        return bool(made) and all(map(self._has_landed, made))
 
-    def _only_here(self, tips: Collection[str]) -> str:
-        workspace = self._workspace
-        stays = workspace.branch_state.stays
-        held = {node for name, node in self._bookmarks.items() if stays or name != workspace.branch}
-        noted = stored(workspace).get("pushed", {})
-        for seen in (noted, pushed(workspace.path), pushed(self._hg.root)):
-            held.update(*seen.values())
-        # The fork is the user's own commit, or the remote's, even after they have rewritten it.
-        holders = f"{nodes([self._fork, *held])} + {self._targets} + tag()"
-        return f"(only({nodes(tips)} - obsolete(), {holders}) - public())"
+    @property
+    def _our_bookmark(self) -> str | None:
+        return self._workspace.branch if self._workspace.branch_state.ours else None
 
     @cached_property
-    def _targets(self) -> str:
+    def _main_lines(self) -> list[tuple[Hg, str]]:
         """Where work lands: the main checkout, and the main line here and on the remote."""
+        remote, marks = Remote(self._repository), layout.bookmarks(self._main.root)
         names = {"@", "main", "master"} - {self._workspace.branch}
-        tips = [self._repository.context.last_known_tip, *map(self._bookmarks.get, names)]
-        return f"(parents() + {nodes(tips)})"
+        branches = {"default", layout.named_branch(self._main.root)}
+        tips = nodes([*map(remote.known_tips().get, branches), *map(marks.get, names)])
+        return [(hg, f"::(parents() + {tips})") for hg in (self._main, *remote.mirror())]
 
-    def _has_content_landed(self, tip: str) -> bool:
+    def _has_landed(self, tip: str) -> bool:
+        results = nodes([tip, stored(self._workspace).get("squashed", {}).get(tip)])
+        lines = self._main_lines
+        return any(hg.log(f"{results} and {line}") for hg, line in lines) or any(
+            self._has_content_landed(tip, hg, line) for hg, line in lines
+        )
+
+    def _has_content_landed(self, tip: str, hg: Hg, main_line: str) -> bool:
         """Whether a commit of the main line has the same files as `tip`, or the same changes."""
-        hg = self._hg
-        squash = stored(self._workspace).get("squashed", {}).get(tip)
-        if squash and hg.log(f"id({squash}) and ::{self._targets}"):
-            return True
-        start = hg.node(f"::id({tip}) and ::({self._targets} + id({self._fork}))")
-        files = literal(hg.status("--rev", start, "--rev", tip)) if start else []
-        changes = self._changes(files, "--rev", str(start), "--rev", tip) if files else b""
+        clone = self._clone
+        own = clone.log(f"::id({tip}) and {made_in(clone.root)} - ::id({self._workspace.fork})")
+        merged = hg.log(f"{nodes(own)} and {main_line}")
+        start = clone.node(f"::id({tip}) - ({nodes(own)} - {nodes(merged)})")
+        files = literal(clone.status("--rev", start, "--rev", tip)) if start else []
+        changes = _changes(clone, files, "--rev", str(start), "--rev", tip) if files else b""
         if not changes:
             return False  # commits that cancel each other out have content that no diff shows
-        later = f"((id({start})::) - (::id({tip}))) and (::{self._targets} or public())"
+        later = f"((id({start})::) - id({start})) and ({main_line} or public())"
         touching = hg("log", "--rev", later, "--template", r"{node}\0", "--removed", *files[:100])
         return any(
-            not self._changes(files, "--rev", tip, "--rev", candidate)
-            or self._changes(files, "--change", candidate) == changes
+            _changes(hg, files, "--rev", str(start), "--rev", candidate) == changes
+            or _changes(hg, files, "--change", candidate) == changes
             for candidate in touching.fields[:_SQUASH_CANDIDATES]
         )
 
-    def _changes(self, files: list[str], *revisions: str) -> bytes:
-        """A diff without its line numbers, which other changes to the same file would shift."""
-        patch = self._hg("diff", "--git", "--unified=3", *revisions, *files).stdout
-        return re.sub(rb"(?m)^@@ .*$", b"@@", patch)
+
+def _changes(hg: Hg, files: list[str], *revisions: str) -> bytes:
+    """A diff without its line numbers, which other changes to the same file would shift."""
+    patch = hg("diff", "--git", "--unified=3", *revisions, *files).stdout
+    return re.sub(rb"(?m)^@@ .*$", b"@@", patch)

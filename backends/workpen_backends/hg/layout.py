@@ -1,13 +1,18 @@
 """What can be read from a `.hg` folder without starting Mercurial."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from workpen import Workspace, write_atomically
 
 NULL = "0" * 40
 
+SHARING = frozenset({"shared", "relshared"})
+"""The requirements that make a checkout a share."""
+
 _MARK = ".hg/workpen-workspace"
+_INHERITED = ".hg/workpen-inherited"
 
 
 def read(path: Path) -> str:
@@ -46,11 +51,55 @@ def is_marked(workspace: Workspace) -> bool:
 def store_owner(root: Path) -> Path:
     """The checkout that holds `root`'s history: itself, unless it is a share."""
     shared = read(root / ".hg/sharedpath").rstrip("\n")
-    return (root / ".hg" / shared).resolve().parent if shared else root
+    return (root / ".hg" / shared).resolve().parent if shared and is_share(root) else root
 
 
 def requirements(root: Path) -> list[str]:
     return read(root / ".hg/requires").split()
+
+
+def is_share(root: Path) -> bool:
+    return not SHARING.isdisjoint(requirements(root))
+
+
+def has_only_public_commits(root: Path) -> bool:
+    return not read(store_owner(root) / ".hg/store/phaseroots")
+
+
+def has_committed(root: Path) -> bool:
+    """Whether a commit was ever made here. hg saves each message, in case the commit fails."""
+    return (root / ".hg/last-message.txt").exists()
+
+
+def inherited(root: Path) -> list[str]:
+    """Commits that a clone was given. They and their ancestors are not its work."""
+    return read(root / _INHERITED).split()
+
+
+def set_inherited(root: Path, commits: Iterable[str]) -> None:
+    write(root / _INHERITED, "\n".join(sorted(set(commits))))
+
+
+def bookmarks(root: Path) -> dict[str, str]:
+    entries = (line.partition(" ") for line in read(_bookmarks_file(root)).split("\n"))
+    return {name.rstrip("\r"): node for node, _, name in entries if name}
+
+
+def set_bookmarks(root: Path, marks: Mapping[str, str]) -> None:
+    """Only for a clone that nobody else is using, because this takes none of hg's locks."""
+    write(_bookmarks_file(root), "".join(f"{marks[name]} {name}\n" for name in sorted(marks)))
+
+
+def _bookmarks_file(root: Path) -> Path:
+    owner = store_owner(root) / ".hg"
+    if "bookmarksinstore" in requirements(root) + read(owner / "store/requires").split():
+        return owner / "store/bookmarks"
+    is_shared = "bookmarks" in read(root / ".hg/shared").split()
+    return (owner if is_shared else root / ".hg") / "bookmarks"
+
+
+def named_branch(root: Path) -> str:
+    return read(root / ".hg/branch").strip() or "default"
 
 
 def active_bookmark(root: Path) -> str:
@@ -76,6 +125,11 @@ def subrepositories(root: Path) -> dict[str, str]:
             found[path] = revision
             found |= {f"{path}/{inner}": at for inner, at in subrepositories(root / path).items()}
     return found
+
+
+def repositories(root: Path) -> list[str]:
+    """The paths of `root` itself and of its subrepositories, outermost first."""
+    return [".", *subrepositories(root)]
 
 
 def seen_on_remote(root: Path, kind: str) -> dict[str, set[str]]:

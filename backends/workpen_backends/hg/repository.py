@@ -1,27 +1,21 @@
-"""The main checkout, and what we remember about it."""
+"""The main checkout, and what we remember about it and its workspaces."""
 
-import time
-from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Workspace, checkpoint, failure, read_json
-from workpen_backends.hg import MercurialBackend, layout
-from workpen_backends.hg.runner import Hg, nodes
-
-PUBLISHED = "published.json"
-
-_LOCK_TIMEOUT = 600.0
-"""How long hg itself waits for a lock."""
+from workpen import Workspace
+from workpen_backends.hg import MercurialBackend, kept, layout, migration
+from workpen_backends.hg.runner import Hg
 
 
 class Stored(TypedDict, total=False):
     pushed: dict[str, list[str]]
-    """The remote's bookmarks and branches, as the workspace last saw them."""
+    """Each name that the work has on the remote, with the commits here that it stands for."""
     squashed: dict[str, str]
-    """Each tip that `merge --squash` has merged, with the commit that it made."""
-    bundled: list[str]
-    """The heads in the trash's bundle."""
+    """Each tip that `merge` has landed as new commits, with the last of those."""
+    kept: str
+    """The tip that a removal has kept as a branch."""
 
 
 def stored(workspace: Workspace) -> Stored:
@@ -41,34 +35,18 @@ class HgRepository(MercurialBackend):
     def recognises(self, workspace: Workspace) -> bool:
         return layout.is_marked(workspace)
 
-    @cached_property
-    def owner(self) -> Hg:
-        """Where shares keep their bookmarks. The main checkout may itself be a share."""
-        root = layout.store_owner(self.context.source)
-        return self.hg if root == self.context.source else self.hg.at(root)
+    def clone(self, workspace: Workspace) -> Hg:
+        """The workspace's own repository."""
+        migration.convert(self.context, self.hg, workspace)
+        return self.hg.at(workspace.path)
 
-    def change_bookmarks(self, *args: str, hg: Hg | None = None) -> None:
-        """Run `hg bookmarks`, backing off while somebody holds Mercurial's locks.
+    def migrate(self) -> None:
+        """The first step of an operation that changes something."""
+        migration.complete(self.context, self.hg)
 
-        A commit in a share takes those locks in the opposite order, so waiting could deadlock.
-        """
-        deadline = time.monotonic() + _LOCK_TIMEOUT
-        while True:
-            result = (hg or self.owner)("bookmarks", *args, config={"ui.timeout": "2"}, ok=None)
-            if result.status == 0:
-                return
-            if "timed out waiting for lock" not in result.stderr or time.monotonic() > deadline:
-                raise failure("hg bookmarks", result)
-            checkpoint()
-            time.sleep(1.5)  # the other side tries once a second
+    def lasting_tip(self, branch: str) -> str | None:
+        """Where a branch stands outside the workspaces: kept, or as the user's bookmark."""
+        return kept.tip(self.kept_folder(branch)) or layout.bookmarks(self.hg.root).get(branch)
 
-    @property
-    def forks(self) -> dict[str, str]:
-        """Our bookmarks, also those that now exist only on the remote; see `Context.forks`."""
-        return dict(read_json(self.context.state / PUBLISHED, {})) | self.context.forks
-
-    def agents_commits(self, bookmarks: Mapping[str, Iterable[str]]) -> str:
-        """A revision set for the main checkout: what only our bookmarks among these lead to."""
-        forks = self.forks
-        tips = nodes(node for name in forks for node in bookmarks.get(name, ()))
-        return f"only({tips}, {nodes({*forks.values(), self.context.last_known_tip})} + parents())"
+    def kept_folder(self, branch: str) -> Path:
+        return kept.folder(self.context, branch)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workpen import Result, failure, run, traced
+from workpen_backends.hg import layout
 from workpen_backends.hg.command_server import CommandServer
 
 Config = Mapping[str, str]
@@ -21,7 +22,7 @@ _ENVIRONMENT: dict[str, str | None] = {
 }
 
 _SETTINGS = {
-    "extensions.share": "",
+    "extensions.share": "",  # the main checkout may be a share with shared bookmarks
     "ui.interactive": "false",
     "ui.relative-paths": "false",
     "ui.report_untrusted": "false",
@@ -32,6 +33,8 @@ _SETTINGS = {
     **{f"diff.ignore{what}": "false" for what in ("ws", "wsamount", "wseol", "blanklines")},
 }
 
+_WITHOUT_REPOSITORY = ("init", "debugcapabilities")
+
 
 class Hg:
     """One checkout. If its `.hg` is gone, commands fail, and never use an outer repository."""
@@ -40,8 +43,9 @@ class Hg:
         self.server = server or CommandServer(["hg", *_flags(_SETTINGS)], _ENVIRONMENT)
         self.root = root
 
-    def at(self, root: Path) -> "Hg":
-        return Hg(root, self.server)
+    def at(self, root: Path | str) -> "Hg":
+        """Another checkout, served by the same process. A relative path starts at this one."""
+        return self if self.root / root == self.root else Hg(self.root / root, self.server)
 
     def __call__(
         self,
@@ -64,11 +68,12 @@ class Hg:
 
     def _arguments(self, args: tuple[str, ...], config: Config | None) -> list[str]:
         # Given a path, -R would read `#` and `$` in it as syntax.
-        where = ["--cwd", str(self.root), *(() if args[0] == "share" else ("-R", "."))]
+        where = ["--cwd", str(self.root), *(() if args[0] in _WITHOUT_REPOSITORY else ("-R", "."))]
         return [*where, *_flags({**_SETTINGS, **(config or {})}), *args]
 
-    def log(self, revisions: str, template: str = "{node}") -> list[str]:
-        return self("log", "--rev", revisions, "--template", template + r"\0").fields
+    def log(self, revisions: str, template: str = "{node}", *, hidden: bool = False) -> list[str]:
+        options = ("--rev", revisions, "--template", template + r"\0", *["--hidden"] * hidden)
+        return self("log", *options).fields
 
     def node(self, revisions: str) -> str | None:
         """The newest of `revisions`, if there is any."""
@@ -78,12 +83,21 @@ class Hg:
         """The first parent first. `parents()` would give the older one first."""
         return self.log("p1() + p2()")
 
+    def has(self, node: str) -> bool:
+        return bool(self.log(nodes([node])))
+
+    def pins(self, node: str) -> dict[str, str]:
+        """Each subrepository of a commit, with the revision that the commit records for it."""
+        substate = self("cat", "--rev", node, "path:.hgsubstate", ok=None).text
+        inside = self.root.resolve()
+        return {
+            path: revision
+            for path, revision in layout.parse_substate(substate).items()
+            if inside in (self.root / path).resolve().parents
+        }
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return bool(self.log(f"id({older}) and ::id({newer})"))
-
-    def bookmarks(self) -> dict[str, str]:
-        fields = self("bookmarks", "--template", r"{bookmark}\0{node}\0").fields
-        return dict(zip(fields[::2], fields[1::2], strict=True))
 
     def status(self, *options: str) -> dict[str, str]:
         """Each path with its code, in subrepositories too."""
@@ -112,6 +126,12 @@ class Hg:
 def nodes(candidates: Iterable[str | None]) -> str:
     """A revision set of those that exist. It never fails on a stripped or hidden one."""
     return "(" + (" + ".join(f"id({node})" for node in candidates if node) or "not all()") + ")"
+
+
+def on_branch(name: str) -> str:
+    """A revision set of a named branch's commits. It is empty if there is no such branch."""
+    quoted = name.replace("\\", "\\\\").replace("'", "\\'")
+    return f"present(branch('literal:{quoted}'))"
 
 
 def literal(paths: Iterable[str]) -> list[str]:

@@ -1,13 +1,11 @@
 """A workspace's uncommitted work: listing it, committing it, and trying it out elsewhere."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 
 from workpen import Refused, Workspace, ancestors, copy_file, delete_tree, is_folder
-from workpen_backends.hg import layout, shares, work
-from workpen_backends.hg.repository import HgRepository
+from workpen_backends.hg import layout, work
 from workpen_backends.hg.runner import Hg, literal
 
 
@@ -36,28 +34,22 @@ def commit(hg: Hg, pending: Collection[str], message: str) -> str:
     return hg.parents()[0]
 
 
-@contextmanager
-def scratch_copy(
-    repository: HgRepository, hg: Hg, pending: Collection[str], others: Collection[str]
-) -> Iterator[Hg]:
-    """A scratch share in the state that the workspace has just before `commit` commits."""
-    with shares.scratch(repository, "replica", {*pending, *others}) as share:
-        shares.update(hg, share, hg.parents()[0], repository.hg.hooks_off())
-        codes = hg.status()  # in full: asked for missing files alone, hg looks through links
-        present = {path for path in pending if codes.get(path) not in ("R", "!")}
-        for path in pending:
-            _clear(share.root, path)
-        for path in present:
-            (share.root / path).parent.mkdir(parents=True, exist_ok=True)
-            copy_file(hg.root / path, share.root / path)
-            os.utime(share.root / path, (0, 0), follow_symlinks=False)  # so that hg compares it
-        copies = hg("status", "--added", "--copies", "--template", r"{path}\0{source}\0").fields
-        for path, source in zip(copies[::2], copies[1::2], strict=True):
-            if source and path in present:
-                verb = "copy" if os.path.lexists(share.root / source) else "rename"
-                share(verb, "--after", f"./{source}", f"./{path}", ok=None)
-        _track(share, set(pending))
-        yield share
+def replicate(hg: Hg, scratch: Hg, pending: Collection[str]) -> None:
+    """Put a scratch clone on the same commit into the state from which `commit` would commit."""
+    codes = hg.status()  # in full: asked for missing files alone, hg looks through links
+    present = {path for path in pending if codes.get(path) not in ("R", "!")}
+    for path in pending:
+        _clear(scratch.root, path)
+    for path in present:
+        (scratch.root / path).parent.mkdir(parents=True, exist_ok=True)
+        copy_file(hg.root / path, scratch.root / path)
+        os.utime(scratch.root / path, (0, 0), follow_symlinks=False)  # so that hg compares it
+    copies = hg("status", "--added", "--copies", "--template", r"{path}\0{source}\0").fields
+    for path, source in zip(copies[::2], copies[1::2], strict=True):
+        if source and path in present:
+            verb = "copy" if os.path.lexists(scratch.root / source) else "rename"
+            scratch(verb, "--after", f"./{source}", f"./{path}", ok=None)
+    _track(scratch, set(pending))
 
 
 def _track(hg: Hg, paths: set[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workpen import Status, Work, Workspace, children
-from workpen_backends.hg import hidden_files, history, layout
+from workpen_backends.hg import hidden_files, history, kept, layout
 from workpen_backends.hg.history import History
 from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes
@@ -28,25 +28,23 @@ _REWRITES = ("amend", "rebase", "histedit", "absorb", "fix", "uncommit", "unamen
 
 class Inspect(HgRepository):
     def inspect(self, workspace: Workspace) -> Status:
-        work: list[Work] = []
-        visited: set[str] = set()
-        if os.path.lexists(workspace.path):
-            if not layout.is_marked(workspace):
-                return Status.unknown(f"{workspace.path} has lost its .hg folder")
-            hg = self.hg.at(workspace.path)
-            parents = hg.parents()
-            visited = {*parents, *history.visited(hg.root)}
-            work += file_work(hg)
-            work += operations(hg, parents)
-            work += _in_private_folder(hg.root)
-            work += _in_subrepositories(hg, workspace)
+        state, name = workspace.branch_state, str(workspace.branch)
+        if not os.path.lexists(workspace.path):
+            branch = self.kept_folder(name)
+            if state.stays or not kept.tip(branch):
+                return Status()
+            return Status(History(self, workspace, self.hg.at(branch)).at_risk())
+        if not layout.is_marked(workspace):
+            return Status.unknown(f"{workspace.path} has lost its .hg folder")
 
-        bookmarks = self.owner.bookmarks()
-        tips = visited | {bookmarks.get(str(workspace.branch), workspace.fork)}
-        past = History(self, workspace, bookmarks)
-        commits = past.at_risk(tips)
-        made = history.has_committed(workspace.path) or workspace.branch_state.reused
-        return Status(work + commits, landed=made and not commits and past.has_landed(tips))
+        clone = self.clone(workspace)
+        work = [*file_work(clone), *operations(clone, clone.parents())]
+        work += _in_private_folder(clone.root)
+        work += _in_subrepositories(clone, self.hg)
+        past = History(self, workspace, clone)
+        commits = past.at_risk(layout.bookmarks(clone.root).get(name) if state.keep else None)
+        made = layout.has_committed(clone.root) or state.reused
+        return Status(work + commits, landed=made and not commits and past.has_landed())
 
 
 def file_work(hg: Hg) -> list[Work]:
@@ -76,7 +74,7 @@ def unresolved(hg: Hg) -> list[str]:
 
 
 def _in_private_folder(root: Path) -> Iterator[Work]:
-    """What a share keeps in its own `.hg`, and not in the store."""
+    """What hg keeps in `.hg` apart from the history."""
     private = root / ".hg"
     for name in sorted({file.stem for file in children(private / "shelved")}):
         yield Work("shelf", name)
@@ -93,14 +91,13 @@ def _in_private_folder(root: Path) -> Iterator[Work]:
             yield Work("commit", f"the local tag {name}")
 
 
-def _in_subrepositories(hg: Hg, workspace: Workspace) -> Iterator[Work]:
+def _in_subrepositories(clone: Hg, main: Hg) -> Iterator[Work]:
     """Their work, apart from files. A commit that the parent records counts as the parent's."""
-    for path, recorded in layout.subrepositories(hg.root).items():
-        inner, theirs = hg.at(hg.root / path), hg.at(workspace.source / path)
-        parents = inner.parents()
-        found = [*operations(inner, parents), *_in_private_folder(inner.root)]
-        if tips := {*parents, *history.visited(inner.root)} - {recorded}:
-            held = [recorded, *(theirs.parents() if layout.is_checkout(theirs.root) else ())]
-            alone = f"only({nodes(tips)} - obsolete(), {nodes(held)}) - public()"
-            found += (Work("commit", line) for line in inner.log(alone, history.SUMMARY))
+    for path, recorded in layout.subrepositories(clone.root).items():
+        inner, theirs = clone.at(path), main.at(path)
+        found = [*operations(inner, inner.parents()), *_in_private_folder(inner.root)]
+        if own := inner.log(f"{history.unpushed(inner.root)} - ::id({recorded})"):
+            held = history.held_by(theirs, own) if layout.is_checkout(theirs.root) else []
+            lines = inner.log(f"{nodes(own)} - {nodes(held)}", history.SUMMARY)
+            found += (Work("commit", line) for line in lines)
         yield from (Work(work.kind, f"{work.subject} in {path}") for work in found)
