@@ -318,6 +318,7 @@ def isolate(scratch):
         del os.environ[name]
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ |= {"HOME": str(scratch), "WORKPEN_BACKGROUND": "0", "WORKPEN_TRASH_MAX_SIZE": "1TB"}
+    os.environ["WORKPEN_HG_PUBLISH_AS"] = "branch"
 
 
 if __name__ == "__main__":
