@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import subprocess
@@ -240,3 +241,34 @@ def test_a_bookmark_that_appears_during_a_create_is_left_alone(repo, workspaces)
     configure(repo.path, f"[hooks]\nupdate = hg -R {repo.path} bookmark -i worktree-late")
     workspaces.remove(workspaces.create("late"))
     assert repo.leftovers() == ["worktree-late"]
+
+
+def test_where_links_are_not_possible_the_history_is_copied(repo, workspaces, monkeypatch):
+    def refuse(source, target):
+        raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+
+    monkeypatch.setattr(os, "link", refuse)
+    workspaces.warm()
+    newer = commit(repo.path, {"README": "newer\n"})
+    path = workspaces.create("copied", base="head").path
+    assert not (path / ".hg/store/00changelog.i").samefile(repo.path / ".hg/store/00changelog.i")
+    assert hg(path, "log", "-r", ".", "-T", "{node}") == newer
+    hg(path, "verify")
+
+
+def test_large_files_come_along_and_go_back(repo, workspaces, tmp_path):
+    def empty_the_users_cache():
+        shutil.rmtree(tmp_path / "cache")
+
+    configure(repo.path, f"[extensions]\nlargefiles =\n[largefiles]\nusercache = {tmp_path}/cache")
+    write(repo.path, {"art.psd": "mine\n"})
+    repo.hg("add", "--large", "art.psd")
+    repo.hg("commit", "-m", "Art")
+    empty_the_users_cache()
+    workspace = workspaces.create("artist", base="head")
+    assert (workspace.path / "art.psd").read_text() == "mine\n"
+    write(workspace.path, {"art.psd": "theirs\n"})
+    hg(workspace.path, "commit", "-m", "More art")
+    empty_the_users_cache()
+    workspaces.merge(workspace)
+    assert (repo.path / "art.psd").read_text() == "theirs\n"

@@ -208,3 +208,11 @@ def test_a_squash_takes_in_nobody_elses_commits(repo, workspaces, diverged):
     assert repo.hg("log", "-r", ".", "-T", "{desc} {files}") == "All work"
     assert repo.hg("log", "-r", f"{theirs} and ::.", "-T", "{phase}") == "public"
     assert repo.leftovers() == []
+
+
+def test_hooks_for_pushes_and_pulls_do_not_run_for_a_merge(repo, workspaces, workspace):
+    commit(workspace.path, {"work": "work\n"})
+    commit(repo.path, {"mine": "mine\n"})
+    configure(repo.path, "[hooks]\npreoutgoing = false\nprechangegroup = false")
+    workspaces.merge(workspace)
+    assert (repo.path / "work").exists()

@@ -57,6 +57,8 @@ class Bases(HgRepository):
     def _named(self, base: str) -> str:
         here = self.clone(self.context.inside) if self.context.inside else self.hg
         node, why = _one_commit(here, base)
+        if node and here is self.hg:
+            self._holders[node] = here
         if _NAME.fullmatch(base):
             if node is None:
                 node = self._elsewhere(base)

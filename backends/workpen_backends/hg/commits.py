@@ -33,7 +33,7 @@ def copy(source: Hg, target: Hg, tips: Collection[str]) -> list[Copied]:
         with tempfile.TemporaryDirectory() as folder:
             bundle, wanted = Path(folder, "commits.hg"), nodes(lacking)
             revisions = f"--rev={wanted}", f"--base=null + (parents({wanted}) - {wanted})"
-            config = _NO_UPLOAD | {"experimental.bundle-phases": "true"}
+            config = _NO_UPLOAD | source.hooks_off() | {"experimental.bundle-phases": "true"}
             source("bundle", "--type=none-v2", *revisions, str(bundle), config=config)
             unbundle(target, bundle)
         copied.append(Copied(target, lacking))

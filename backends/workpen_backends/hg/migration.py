@@ -22,7 +22,7 @@ _COMMITTING = re.compile(r"(?<!\S)(ci|commit|amend|graft|import|backout|tag)(?!\
 
 def convert(context: Context, main: Hg, workspace: Workspace) -> None:
     bundle = workspace.home / "commits.hg"  # the trash's copy, in case the user stripped them
-    if not (layout.is_share(workspace.path) or bundle.exists()):
+    if not ((layout.is_share(workspace.path) or bundle.exists()) and layout.is_marked(workspace)):
         return
     with context.lock("conversion"):
         if layout.is_share(workspace.path):
@@ -46,7 +46,7 @@ def _convert(context: Context, main: Hg, workspace: Workspace) -> None:
             _unshare(theirs, root / path, [pinned], "parents()", {}, secret=secret)
 
     marks = layout.bookmarks(main.root)
-    tip = marks.get(name)
+    tip = marks.get(name) or kept.tip(kept.folder(context, name))
     if workspace.branch_state.tip and tip not in _visited(root):  # it is another workspace's now
         tip = workspace.branch_state.tip
     marks = {mark: node for mark, node in marks.items() if mark not in context.forks}
@@ -124,7 +124,7 @@ def _complete(context: Context, main: Hg) -> None:
             main("bookmarks", "--delete", "--", name, config=main.hooks_off())
     _strip(main, going, backup)
     if staying := main.log(f"heads({nodes(made)} and secret() - ::parents())", "{node|short}"):
-        log.warning("these commits of older workspaces stay in your repository: %s", staying)
+        log.warning("commits of older workspaces stay in your repository: %s", ", ".join(staying))
         return  # and they may pin commits in subrepositories
     for path in layout.subrepositories(main.root):
         inner, theirs = main.at(path), list(layout.bookmarks(main.root / path).values())
