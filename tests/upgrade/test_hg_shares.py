@@ -81,6 +81,17 @@ def test_a_share_on_another_shares_commit_keeps_it(repo, share):
     assert hg(second, "status") == ""
 
 
+def test_a_share_keeps_a_commit_that_it_has_left_and_another_has_built_on(repo, share):
+    first = share("first")
+    node = commit(first, {"work": "work\n"}, "First")
+    hg(first, "update", "0")
+    commit(share("second", "--base", node), {"more": "work\n"}, "Second")
+    workspaces = repo.open()
+    workspaces.create("new")
+    assert commits(workspaces, "first") == ["First"]
+    assert (commits(workspaces, "second"), repo.leftovers()) == (["Second", "First"], [])
+
+
 def test_the_trash_brings_back_what_the_user_had_stripped(repo, share, released):
     node = commit(share("job"), {"work": "work\n"}, "Work")
     released(repo.path, "remove", "--force", "job")
@@ -154,6 +165,7 @@ def test_a_fault_in_the_migration_loses_nothing(repo, share, released, tmp_path)
         workspaces.create("kept", reuse=True, base="head")
         found = commits(workspaces, "live"), commits(workspaces, "kept"), repo.hg(*LOG)
         assert found == (["Live"], ["Kept"], "Mine:draft: Begin:public:"), step
+        assert "Kept" not in hg(folders[1] / "live", *LOG), step
         for folder in folders:
             shutil.rmtree(folder)
             shutil.copytree(tmp_path / "saved" / folder.name, folder, symlinks=True)

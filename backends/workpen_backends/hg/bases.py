@@ -12,6 +12,7 @@ from workpen_backends.hg.runner import Hg, on_branch
 
 _NAME = re.compile(r"(?!\.$|[-+]?\d{1,11}$|tip$|null$)[\w./@+ -]+")
 """What may be a name on the remote, rather than a revision set or a local number."""
+_ID = re.compile(r"[0-9a-f]{6,40}")
 
 
 class Bases(HgRepository):
@@ -44,8 +45,8 @@ class Bases(HgRepository):
         return Remote(self)
 
     def _agents(self) -> Iterator[Hg]:
-        yield from (self.clone(it) for it in self.context.live() if layout.is_marked(it))
         yield from map(self.hg.at, kept.branches(self.context))
+        yield from (self.clone(it) for it in self.context.live() if layout.is_marked(it))
 
     def _fresh(self) -> str | None:
         if found := self._remote.tip(layout.named_branch(self.hg.root)):
@@ -74,10 +75,13 @@ class Bases(HgRepository):
         return found[1] if found and not here.is_ancestor(found[1], local) else local
 
     def _elsewhere(self, name: str) -> str | None:
-        """A name or a commit that another workspace has, or a kept branch, or the remote."""
+        """Another workspace's branch or commit, a kept one, or whatever the remote calls so."""
+        for workspace in self.context.live():
+            if workspace.branch == name and layout.is_marked(workspace):
+                return _one_commit(self.clone(workspace), name)[0]
         if node := kept.tip(self.kept_folder(name)):
             return node
-        for hg in (self.hg, *self._agents()):
+        for hg in (self.hg, *self._agents()) if _ID.fullmatch(name) else (self.hg,):
             if node := _one_commit(hg, name)[0]:
                 return node
         found = self._remote.tip(name)

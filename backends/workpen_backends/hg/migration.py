@@ -21,19 +21,30 @@ _COMMITTING = re.compile(r"(?<!\S)(ci|commit|amend|graft|import|backout|tag)(?!\
 
 
 def convert(context: Context, main: Hg, workspace: Workspace) -> None:
-    bundle = workspace.home / "commits.hg"  # the trash's copy, in case the user stripped them
-    if not ((layout.is_share(workspace.path) or bundle.exists()) and layout.is_marked(workspace)):
+    root, under_way = workspace.path, workspace.path / ".hg/workpen-converting"
+    if not ((layout.is_share(root) or under_way.exists()) and layout.is_marked(workspace)):
         return
     with context.lock("conversion"):
-        if layout.is_share(workspace.path):
+        if layout.is_share(root):
             (context.state / _DONE).unlink(missing_ok=True)
+            under_way.touch()
             _convert(context, main, workspace)
-        if bundle.exists():
-            try:
-                commits.unbundle(main.at(workspace.path), bundle)
-                bundle.unlink()
-            except CommandFailed as error:
-                log.warning("the commits in %s did not come back: %s", bundle, error)
+        if under_way.exists():
+            _keep_own_commits(main.at(root), workspace)
+            under_way.unlink()
+
+
+def _keep_own_commits(clone: Hg, workspace: Workspace) -> None:
+    """Other agents' commits came along with the store, and the user may have stripped its own."""
+    if (bundle := workspace.home / "commits.hg").exists():  # what the trash had saved
+        try:
+            commits.unbundle(clone, bundle)
+        except CommandFailed as error:
+            log.warning("the commits in %s did not come back: %s", bundle, error)
+    for inner in map(clone.at, layout.repositories(clone.root)):
+        been = nodes([workspace.fork, *_visited(inner.root)])
+        own = f"not ::{nodes(layout.inherited(inner.root))}"
+        commits.drop_secrets(inner, f"(parents() + {been} + ({own}))")
 
 
 def _convert(context: Context, main: Hg, workspace: Workspace) -> None:
@@ -72,15 +83,13 @@ def _unshare(
     *,
     secret: bool,
 ) -> None:
-    """Where the share has been is its own. All the rest of the store is inherited."""
+    """The commits that the share has been on count as its work, and the others as inherited."""
     been = nodes([*tips, *_visited(root)]) if _is_journal_whole(root) else "all()"
     layout.set_inherited(root, origin.log(commits.landmarks(f"not only({been}, {fork})")))
     (root / ".hg/shared").unlink(missing_ok=True)
     settings.configure(origin, root, secret=secret)
     layout.write(root / ".hg/bookmarks", "".join(f"{n} {it}\n" for it, n in bookmarks.items()))
     store.link(origin.root, root)
-    # Other agents' commits came along. The user's store has them, and then their own clones.
-    commits.drop_secrets(origin.at(root), f"(parents() + {been} + {fork})")
 
 
 def complete(context: Context, main: Hg) -> None:

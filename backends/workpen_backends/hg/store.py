@@ -26,9 +26,16 @@ _PATIENCE = 600.0
 
 
 def link(origin: Path, root: Path) -> None:
-    """Give `root` exactly `origin`'s history. If `root` is a checkout, its files stay."""
+    """Give `root` exactly `origin`'s history. If `root` is a checkout, its files stay.
+
+    This takes no time where neither store has changed since the last call, as for a new spare.
+    """
     source, target = layout.store_owner(origin) / ".hg", root / ".hg"
-    _mirror_between_transactions(source / "store", target / "store")
+    note, stores = target / "workpen-linked", (source / "store", target / "store")
+    if not (note.exists() and layout.read(note) == repr([*map(_version, stores)])):
+        note.unlink(missing_ok=True)
+        version = _mirror_between_transactions(*stores)
+        layout.write(note, repr([version, _version(target / "store")]))
     with suppress(FileNotFoundError):  # hg checks its caches, and can do without them
         _mirror(str(source / "cache"), str(target / "cache"), is_top=True)
     _start_using(origin, root)
@@ -67,7 +74,7 @@ def link_large_files(origin: Path, root: Path) -> None:
             _link_or_copy(str(file), str(copy))
 
 
-def _mirror_between_transactions(source: Path, target: Path) -> None:
+def _mirror_between_transactions(source: Path, target: Path) -> tuple[int, int]:
     """Try until nothing was written meanwhile. hg's lock would hold up the user, and ourselves."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
@@ -78,7 +85,7 @@ def _mirror_between_transactions(source: Path, target: Path) -> None:
                 if _version(source) == before:
                     raise
             if _version(source) == before:
-                return
+                return before
         elif not _is_locked(source) and (source / "journal").exists():
             place = source.parent.parent
             raise WorkpenError(f"{place} has an interrupted transaction; run there: hg recover")
