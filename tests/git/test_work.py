@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.git import commit, git, init
-from support.shell import sh, write
+from support.shell import WORKPEN, sh, write
 from workpen import WouldLoseWork
 
 
@@ -256,14 +256,14 @@ def test_a_stash_is_found_after_the_branch_was_renamed(workspaces):
     assert [work.kind for work in workspaces.status("job").work] == ["shelf"]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every folder")
-def test_a_folder_that_cannot_be_read_is_work(workspaces):
+def test_a_folder_that_cannot_be_read_is_work(repo, workspaces):
     path = workspaces.create("job").path
     write(path, {"private/notes": "x"})
     (path / "private").chmod(0)
-    kinds = [work.kind for work in workspaces.status("job").work]
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    said = sh(*as_a_user, WORKPEN, "status", "job", cwd=repo.path)
     (path / "private").chmod(0o700)
-    assert kinds == ["unknown"]
+    assert "could not be determined" in said
 
 
 def test_an_abandoned_commit_is_found_with_reflogs_turned_off(repo, workspaces):
