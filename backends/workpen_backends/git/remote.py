@@ -67,8 +67,9 @@ class Remote:
         """The tip of the default branch, or None where there is none to be had."""
         if self.name is None:
             return None
-        fetched = self._context.refresh(self._fetch_default, self.name)
-        tip = self.last_known_tip() or fetched
+        tip = self._context.refresh(self._fetch_default, self.name)
+        if not tip or self._context.fetch_every:  # the user may have fetched or pushed since
+            tip = self.last_known_tip() or tip
         if tip is None:
             log.warning("%s has no known default branch; starting from head", self.name)
         return tip

@@ -47,19 +47,24 @@ def _repointed(value: str, workspace: Workspace) -> str:
 def _moved(path: str, workspace: Workspace) -> str:
     if not os.path.isabs(path) or re.match("//[^/]", path):  # the host in a URL
         return path
-    origins = [workspace.source]
-    if os.environ.get("WORKPEN_SOURCE") == str(workspace.source):  # we run in another workspace
-        origins.insert(0, Path(os.environ.get("WORKPEN_PATH", workspace.source)))
-    for candidate in (f"/{path.lstrip('/')}", os.path.realpath(path)):
-        if Path(candidate).is_relative_to(workspace.path):
+    origins = [str(workspace.source)]
+    if os.environ.get("WORKPEN_SOURCE") == origins[0]:  # we run in another workspace
+        origins.insert(0, os.environ.get("WORKPEN_PATH", origins[0]))
+    for candidate in (os.path.normpath(path), os.path.realpath(path)):
+        if _is_inside(candidate, str(workspace.path)):
             break
-        for origin in filter(Path(candidate).is_relative_to, origins):
+        for origin in (it for it in origins if _is_inside(candidate, it)):
             inside = Path(candidate).relative_to(origin)
             if VCS_FOLDERS & set(inside.parts[:1]):
                 return path
             url_slashes = path[: -len(path.lstrip("/")) - 1]
             return f"{url_slashes}{workspace.path / inside}{'/' * path.endswith('/')}"
     return path
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    """On strings, because `Path` would take milliseconds for a whole environment."""
+    return f"{path}{os.sep}".startswith(f"{folder}{os.sep}")
 
 
 def _put_first(variables: dict[str, str], name: str, entry: str) -> None:
