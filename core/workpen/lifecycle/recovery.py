@@ -8,7 +8,7 @@ from workpen.errors import DamagedRecord, warning_on_failure
 from workpen.lifecycle import relocation, states
 from workpen.model import Workspace
 from workpen.store.project import Project
-from workpen.store.records import Record
+from workpen.store.records import Record, holds_files
 from workpen.system.files import children
 from workpen.system.locks import Busy
 
@@ -37,7 +37,7 @@ def settle(project: Project, key: str) -> Record | None:
     home = project.store.live / key
     record = project.store.load(key)
     if record is None:
-        if any(child.suffix != ".tmp" for child in children(home)):
+        if holds_files(home):
             raise DamagedRecord(f"{home} has lost its record; move it away to free the name")
         if home.exists():
             home.rename(project.store.new_garbage())

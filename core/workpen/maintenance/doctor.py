@@ -9,7 +9,7 @@ from workpen.errors import WorkpenError
 from workpen.lifecycle import repair
 from workpen.safety import hooks
 from workpen.store.project import Project
-from workpen.store.records import Record
+from workpen.store.records import Record, holds_files
 from workpen.system.files import children
 from workpen.system.process import redact
 
@@ -31,7 +31,7 @@ def examine(project: Project) -> dict[str, Any]:
             if record := Record.load(home):
                 folders.append(record.workspace.path)
                 problems += _damage(project, record)
-            elif any(child.suffix != ".tmp" for child in children(home)):
+            elif holds_files(home):
                 problems.append(f"{home} has lost its record; take what you need, and delete it")
         except WorkpenError as error:
             problems.append(str(error))

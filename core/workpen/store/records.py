@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from workpen.errors import DamagedRecord
 from workpen.model import BranchState, Workspace
 from workpen.store import schema
-from workpen.system.files import write_json
+from workpen.system.files import children, write_json
 
 RECORD_FILE = "record.json"
 _BACKUP_FILE = "record.backup.json"
@@ -129,6 +129,11 @@ class Record:
                 f" To manage it by hand from now on, move {home} away"
             ) from error
         return record
+
+
+def holds_files(home: Path) -> bool:
+    """Whether a folder without a record has more in it than the leftovers of a first write."""
+    return any(child.suffix != ".tmp" for child in children(home))
 
 
 def _read(home: Path) -> Any:
