@@ -90,11 +90,14 @@ class Workspaces:
         for workspace in await _in_thread(partial(iter, self._manager)):
             yield workspace
 
+    check = _threaded(manager.Workspaces.check)
+    conflicts = _threaded(manager.Workspaces.conflicts)
     diff = _threaded(manager.Workspaces.diff)
     doctor = _threaded(manager.Workspaces.doctor)
     empty_trash = _threaded(manager.Workspaces.empty_trash)
     get = _threaded(manager.Workspaces.get)
     merge = _threaded(manager.Workspaces.merge)
+    merge_each = _threaded(manager.Workspaces.merge_each)
     new_log_folder = _threaded(manager.Workspaces.new_log_folder)
     publish = _threaded(manager.Workspaces.publish)
     release = _threaded(manager.Workspaces.release)
@@ -103,6 +106,8 @@ class Workspaces:
     status = _threaded(manager.Workspaces.status)
     survey = _threaded(manager.Workspaces.survey)
     sweep = _threaded(manager.Workspaces.sweep)
+    sync = _threaded(manager.Workspaces.sync)
+    sync_each = _threaded(manager.Workspaces.sync_each)
     trash = _threaded(manager.Workspaces.trash)
     trust = _threaded(manager.Workspaces.trust)
     warm = _threaded(manager.Workspaces.warm)

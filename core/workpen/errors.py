@@ -70,6 +70,14 @@ class TimedOut(CommandFailed):
     """A program passed its deadline, or made no progress, and was stopped."""
 
 
+class CheckFailed(CommandFailed):
+    """The `check` command failed. `output` is all that it wrote."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message, output)
+        self.output = output
+
+
 class Refused(WorkpenError):
     """Nothing was done, in order to protect work."""
 
@@ -89,11 +97,12 @@ class InUse(Refused):
 
 
 class Conflict(Refused):
-    """A merge would conflict, or touch the user's uncommitted edits, in `files`."""
+    """A merge or a sync would conflict, or touch uncommitted edits, in `files`."""
 
-    def __init__(self, message: str, files: Iterable[str] = ()) -> None:
+    def __init__(self, message: str, files: Iterable[str] = (), advice: str = "") -> None:
         self.files = sorted(set(files))
-        super().__init__(f"{message}: {summary(self.files, 20)}" if self.files else message)
+        listing = f": {summary(self.files, 20)}" if self.files else ""
+        super().__init__(f"{message}{listing}\n{advice}".rstrip("\n"))
 
 
 @contextmanager

@@ -1,20 +1,22 @@
 """`Workspaces`: the one manager behind the command line, the async API and the hooks."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from workpen.backend.diff import Diff
 from workpen.config import parsers, trust
-from workpen.delivery import pipeline
+from workpen.delivery import changes, conflicts, journal, merge, publish, sync
 from workpen.errors import NotFound, Refused, UsageError, WorkpenError, log, os_errors
 from workpen.lifecycle import create, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
+from workpen.results import Checked, Clash, Merged, Published, Synced, each
 from workpen.safety import in_use, work
 from workpen.spares import pool
 from workpen.store.folder_mark import is_ours, require_folder, require_link
@@ -67,6 +69,7 @@ class Workspaces:
                 self._project.store.prepare()
             if self._project.store.folder.exists():
                 recovery.recover(self._project, only_reads=only_reads)
+                journal.recover(self._project)
             yield self._project
 
     def create(
@@ -168,7 +171,7 @@ class Workspaces:
             return [record for record in project.store.ready() if not is_replaced(record)]
 
     def status(self, workspace: Workspace | str) -> Status:
-        """What the workspace holds, and who uses it, read now."""
+        """What the workspace holds, who uses it, and how it stands to the main checkout."""
         with self._operation(only_reads=True) as project:
             return self._status(project.store.find(workspace))
 
@@ -180,7 +183,8 @@ class Workspaces:
 
     def _status(self, record: Record, table: in_use.ProcessTable | None = None) -> Status:
         with self._project.backend(record, checked=False) as backend:
-            return work.status(record, backend, table)
+            status = work.status(record, backend, table)
+            return conflicts.add_forecast(self._project, record, backend, status)
 
     def remove(
         self,
@@ -195,6 +199,7 @@ class Workspaces:
         The caller, its ancestors and the process ids in `disregard` do not count as users.
         """
         with self._operation() as project, recovery.claimed(project, workspace) as record:
+            journal.settle(project, record.workspace)
             remove.remove(project, record, force, keep_branch, disregard)
         trash.warn_if_over_limit(project)
         janitor.after_command(project, trashed=True)
@@ -246,25 +251,113 @@ class Workspaces:
             pool.expire(project)
             return pool.warm(project, count)
 
-    def diff(self, workspace: Workspace | str) -> Diff:
-        """Everything since the base, committed or not."""
+    def diff(
+        self,
+        workspace: Workspace | str,
+        *,
+        against: Workspace | str | None = None,
+        paths: Sequence[str] = (),
+    ) -> Diff:
+        """The work that a merge would bring, committed or not, or how it differs from another's.
+
+        `paths` limits it to files and folders, given from the top of the checkout.
+        """
+        paths = _read(parsers.paths, paths)
         with self._operation(only_reads=True) as project:
-            return pipeline.diff(project, project.store.find(workspace))
+            other = None if against is None else project.store.find(against)
+            return changes.diff(project, project.store.find(workspace), other, paths)
+
+    def conflicts(self) -> list[Clash]:
+        """Which workspaces would conflict with the main checkout, and with each other."""
+        records = [it for it in self._records() if it.workspace.path.exists()]
+        with os_errors():
+            return conflicts.find(self._project, records)
+
+    def check(self, workspace: Workspace | str) -> Checked:
+        """Run `check` on the work merged with the main checkout. Raises `CheckFailed`."""
+        with self._operation() as project:
+            return merge.check(project, project.store.find(workspace))
 
     def merge(
-        self, workspace: Workspace | str, *, message: str | None = None, squash: bool = False
-    ) -> str:
-        """Bring the work into the main checkout, or raise `Conflict` and change nothing.
+        self,
+        workspace: Workspace | str,
+        *,
+        message: str | None = None,
+        squash: bool = False,
+        rebase: bool = False,
+        into: Workspace | str | None = None,
+        dry_run: bool = False,
+        remove: bool = False,
+    ) -> Merged:
+        """Bring the work into the main checkout or `into` another workspace, or change nothing.
 
-        Where that takes a commit, uncommitted work needs a `message`. Returns what was done.
+        Where that takes a commit, uncommitted work needs a `message`.
         """
-        with self._operation() as project, recovery.claimed(project, workspace) as record:
-            return pipeline.merge(project, record, message, squash)
+        options = merge.Options.of(message, squash, rebase)
+        with self._operation(only_reads=dry_run) as project:
+            if dry_run:
+                target = None if into is None else project.store.find(into)
+                return merge.dry_run(project, project.store.find(workspace), target, options)
+            with recovery.claimed_pair(project, workspace, into) as (record, target):
+                merged = merge.merge(project, record, target, options)
+        return self._removed(merged) if remove else merged
 
-    def publish(self, workspace: Workspace | str, *, message: str | None = None) -> str:
-        """Put the work on the server, where it disturbs nobody. Returns what was done."""
+    def _removed(self, merged: Merged) -> Merged:
+        """The merge stands, so a refusal to remove is part of the result."""
+        try:
+            self.remove(merged.name)
+        except WorkpenError as error:
+            return replace(merged, message=f"{merged}\nnot removed: {error}", error=error)
+        return replace(merged, message=f"{merged}\n  and removed it")
+
+    def merge_each(
+        self,
+        workspaces: Iterable[Workspace | str],
+        /,
+        *,
+        report: Callable[[Merged], None] | None = None,
+        **options: Any,
+    ) -> list[Merged]:
+        """`merge` in order. A failure is a result, and stops no other. `report` gets each one."""
+        merge.Options.of(None, options.get("squash", False), options.get("rebase", False))
+        earlier: list[str] = []
+
+        def one(workspace: Workspace | str) -> Merged:
+            merged = self.merge(workspace, **options)
+            if options.get("dry_run") and merged.outcome == "merged":
+                merge.foresee(self._project, [*earlier, merged.name], options.get("into"))
+                earlier.append(merged.name)
+            return merged
+
+        return each(workspaces, one, Merged.failure, report)
+
+    def sync(
+        self, workspace: Workspace | str, *, onto: str | None = None, leave_conflicts: bool = False
+    ) -> Synced:
+        """Bring the workspace up to the main checkout's revision, or `onto` "fresh" or a revision.
+
+        On a conflict it raises `Conflict` and changes nothing, unless told to `leave_conflicts`.
+        """
+        if onto is not None:
+            create.require_revision(onto)
         with self._operation() as project, recovery.claimed(project, workspace) as record:
-            return pipeline.publish(project, record, message)
+            return sync.sync(project, record, onto, leave_conflicts)
+
+    def sync_each(
+        self,
+        workspaces: Iterable[Workspace | str],
+        /,
+        *,
+        report: Callable[[Synced], None] | None = None,
+        **options: Any,
+    ) -> list[Synced]:
+        """As `merge_each`, for `sync`."""
+        return each(workspaces, partial(self.sync, **options), Synced.failure, report)
+
+    def publish(self, workspace: Workspace | str, *, message: str | None = None) -> Published:
+        """Put the work on the server, where it disturbs nobody."""
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            return publish.publish(project, record, message)
 
     def trust(self) -> dict[str, Any]:
         """Approve, and return, the commands in the repository's file as they read now."""

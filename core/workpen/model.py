@@ -122,6 +122,10 @@ class Status:
     users: Sequence[Process] = ()
     missing: bool = False
     """The folder was deleted or replaced, and not by workpen."""
+    behind: int | None = None
+    """How many revisions of the main checkout it lacks, if that is known."""
+    conflicts: Sequence[str] = ()
+    """The files for which a merge would be refused."""
 
     @classmethod
     def unknown(cls, why: str) -> "Status":
@@ -152,6 +156,8 @@ class Status:
     def next_steps(self, name: str) -> str:
         """What the user can do about the work. `name` is quoted for the shell."""
         merge = f"To bring it into the main checkout, run: workpen merge {name}\n"
+        if self.conflicts:
+            merge = f"To see what keeps it from merging, run: workpen merge --dry-run {name}\n"
         force = f"To move it to the trash, run: workpen remove --force {name}"
         return force if self.missing or self.obstacles else merge + force
 
@@ -164,6 +170,8 @@ class Status:
             "in_use": self.in_use,
             "users": [user._asdict() for user in self.users],
             "missing": self.missing,
+            "behind": self.behind,
+            "conflicts": list(self.conflicts),
         }
 
 
@@ -205,6 +213,10 @@ def summary(items: Sequence[str], most: int = 5) -> str:
     """One line, even if a file's name has a line break in it."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]).replace("\n", "\\n") + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def format_size(size: int) -> str:

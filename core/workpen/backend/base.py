@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from workpen.backend.remote import last_known_tip, shared_fetch
 from workpen.errors import BackendUnavailable, Unsupported
-from workpen.model import Damage, Progress, Status, Workspace
+from workpen.model import Damage, Progress, Status, Work, Workspace
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
 
@@ -29,6 +29,8 @@ class Context:
     options: Mapping[str, Any]
     """The values of the backend's own `options`."""
     fetch_every: float
+    timeout: float
+    """Seconds for which a server may stay silent, except while it deals with a write."""
     progress: Callable[[Progress], None]
     live: Callable[[], list[Workspace]]
     """Reads this backend's workspaces, apart from those in the trash."""
@@ -145,6 +147,14 @@ class IsolationBackend(ABC):
 
         Idempotent, and copes with a half-made workspace and with a folder that is gone.
         """
+
+    def behind(self, workspace: Workspace) -> int | None:
+        """How many revisions the main checkout has that the workspace lacks. Quick."""
+        return None
+
+    def undelivered(self, workspace: Workspace, delivered: Sequence[Work]) -> Collection[Work]:
+        """The part of this delivered work that is no longer where it went, as after a revert."""
+        return ()
 
     def recognises(self, workspace: Workspace) -> bool:
         """Whether the folder has a mark that `create` gave to this very workspace."""

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 from workpen.backend.sparse import ancestors
 
+LARGE_FILE = 16 << 20
+"""Bytes. A diff names a larger file, and leaves out its content."""
+
 
 class FileChange(NamedTuple):
     path: str
@@ -18,7 +21,7 @@ class FileChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Diff:
-    """Everything since a workspace's base. `str()` gives the unified diff."""
+    """A workspace's own work. `str()` gives the unified diff."""
 
     patch: bytes
 

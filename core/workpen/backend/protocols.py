@@ -1,10 +1,10 @@
 """What a backend may be able to do beyond create and remove. Having the methods is enough."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from workpen.errors import WorkpenError
-from workpen.model import Work, Workspace
+from workpen.model import Workspace
 
 
 @runtime_checkable
@@ -77,26 +77,3 @@ class IncludeMatcher(Protocol):
 
     def ignored_in(self, workspace: Workspace, paths: Sequence[str]) -> list[str]:
         """Those of `paths` that would be ignored in the workspace."""
-
-
-class Delivery(NamedTuple):
-    """The outcome of a merge or a publish."""
-
-    summary: str
-    delivered: Sequence[Work] = ()
-    """What `inspect` will go on reporting, but is no longer work for as long as it is unchanged."""
-
-
-class Deliverable(Protocol):
-    """A backend may have any of these. Leave out `skip`: what workpen and `setup` put in."""
-
-    def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
-        """Everything since the base as a git-style unified diff. Change nothing."""
-
-    def merge(
-        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
-    ) -> Delivery:
-        """Bring the work into the main checkout, or raise `Conflict` and change nothing."""
-
-    def publish(self, workspace: Workspace, skip: Collection[str], message: str | None) -> Delivery:
-        """Put the work on the server, on a branch or shelf of its own."""

@@ -17,10 +17,10 @@ from workpen.cli.group import (
     open_workspaces,
     trashed_names,
 )
-from workpen.cli.output import Row, age, counted, say, show, show_json, show_path, show_table, table
+from workpen.cli.output import Row, age, say, show, show_json, show_path, show_table, table
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
-from workpen.model import FILE_KINDS, Status, Trashed, Workspace, format_size
+from workpen.model import FILE_KINDS, Status, Trashed, Workspace, counted, format_size, summary
 
 _HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
 
@@ -85,11 +85,16 @@ def list_(watch: bool, as_json: bool) -> None:
     if watch:
         _watch(workspaces)
     elif as_json:
-        show_json([workspace.as_json() for workspace in workspaces])
+        show_json([_listed(*entry) for entry in workspaces.survey().items()])
     elif rows := _rows(workspaces.survey()):
         show_table(_HEADINGS, rows)
     elif sys.stdout.isatty():
         say("no workspaces; make one with: workpen create")
+
+
+def _listed(workspace: Workspace, status: Status) -> dict[str, object]:
+    forecast = {"behind": status.behind, "conflicts": status.conflicts}
+    return workspace.as_json() | {"state": _state(status)} | forecast
 
 
 def _open_from_outside() -> Workspaces:
@@ -136,6 +141,8 @@ def _detail(status: Status) -> str:
         counted(others.count(kind), kind) if kind == "commit" else kind
         for kind in dict.fromkeys(others)
     ]
+    parts += [counted(len(status.conflicts), "conflict")] * bool(status.conflicts)
+    parts += [f"{status.behind} behind"] * bool(status.behind)
     return ", ".join(parts)
 
 
@@ -149,7 +156,12 @@ def status(name: str, as_json: bool) -> None:
         show_json(found.as_json())
         return
     lines = ["its folder is gone"] * found.missing + [f"used by {user}" for user in found.users]
-    show("\n  ".join([f"{name}: {_state(found)}", *lines, *found.reasons]))
+    lines += found.reasons
+    if found.behind:
+        lines.append(f"behind the main checkout by {counted(found.behind, 'revision')}")
+    if found.conflicts:
+        lines.append(f"conflicts with the main checkout: {summary(found.conflicts)}")
+    show("\n  ".join([f"{name}: {_state(found)}", *lines]))
     if found.holds_work:
         show(found.next_steps(argument(name)))
 

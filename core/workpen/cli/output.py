@@ -66,6 +66,9 @@ _STYLES = {
     "has work": "yellow",
     "landed": "green",
     "ok": "green",
+    "merged": "green",
+    "synced": "green",
+    "conflict": "red",
     "failed": "red",
 }
 
@@ -88,10 +91,6 @@ def age(seconds: float) -> str:
         if seconds >= length:
             return f"{round(seconds / length)}{unit}"
     return f"{max(seconds, 0):.0f}s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 class NoticeHandler(logging.Handler):

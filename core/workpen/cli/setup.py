@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from workpen.cli.group import cli, json_option, open_workspaces
-from workpen.cli.output import counted, say, show, show_json
+from workpen.cli.output import say, show, show_json
 from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE
 from workpen.errors import WorkpenError
+from workpen.model import counted
 
 
 @cli.command()

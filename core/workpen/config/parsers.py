@@ -45,6 +45,12 @@ def duration(value: object) -> float:
     return _quantity(value, _SECONDS, 'expected a time such as "30s", "10m", "2h" or "7d"')
 
 
+def timeout(value: object) -> float:
+    if not (seconds := duration(value)):
+        raise ValueError('expected a time above zero, such as "30s"')
+    return seconds
+
+
 def size(value: object) -> int:
     return int(_quantity(value, _BYTES, 'expected a size such as "500MB" or "2GB"'))
 
@@ -70,3 +76,13 @@ def folders(value: object) -> tuple[str, ...]:
         if forbidden or not path.parts or PureWindowsPath(path).anchor or "\n" in str(path):
             raise ValueError(f"{str(path)!r} is not a folder inside the checkout")
     return tuple(dict.fromkeys(map(str, paths)))
+
+
+def paths(value: object) -> tuple[str, ...]:
+    """Files or folders of a checkout. Unlike in `folders`, each character stands for itself."""
+    found = [
+        PurePosixPath(text(it)) for it in (value if isinstance(value, list | tuple) else [value])
+    ]
+    if any(path.is_absolute() or ".." in path.parts for path in found):
+        raise ValueError("expected paths inside the checkout")
+    return () if PurePosixPath() in found else tuple(map(str, found))

@@ -27,6 +27,7 @@ OPTIONS = {
     "branch_prefix": Option(parsers.text, "worktree-"),
     "base": Option(parsers.text, "fresh"),
     "fetch_every": Option(parsers.duration, "0s"),
+    "timeout": Option(parsers.timeout, "10s"),
     "sparse": Option(parsers.folders, []),
     "symlink": Option(parsers.folders, []),
     "setup": Option(parsers.text, "", guarded=True),

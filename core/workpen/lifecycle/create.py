@@ -105,6 +105,10 @@ def name_and_base(name: str | None, base: str | None, default: str) -> tuple[str
             raise UsageError(f"{name} is its own base; leave out --base")
         return f"pr-{number}", name
     base = default if base is None else base
+    require_revision(base)
+    return name, base
+
+
+def require_revision(base: str) -> None:
     if not base.strip() or base.startswith("-") or not base.isprintable():
         raise UsageError(f"{base!r} is not a valid base: give fresh, head or a revision")
-    return name, base

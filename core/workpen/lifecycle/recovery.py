@@ -1,7 +1,7 @@
 """Finishing or undoing whatever a crash interrupted."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from workpen.backend import names
 from workpen.errors import DamagedRecord, warning_on_failure
@@ -26,10 +26,24 @@ def recover(project: Project, *, only_reads: bool = False) -> None:
 @contextmanager
 def claimed(project: Project, which: Workspace | str) -> Iterator[Record]:
     """Lock the workspace's name, finish any interrupted step, and yield its record."""
-    key = names.key(which if isinstance(which, str) else which.name)
-    with project.store.claim(key):
-        settle(project, key)
-        yield project.store.find(which)
+    with claimed_pair(project, which, None) as (record, _):
+        yield record
+
+
+@contextmanager
+def claimed_pair(
+    project: Project, one: Workspace | str, other: Workspace | str | None
+) -> Iterator[tuple[Record, Record | None]]:
+    """Names are locked in their order, so that two commands cannot wait for each other."""
+    with ExitStack() as stack:
+        for key in sorted({_key(it) for it in (one, other) if it is not None}):
+            stack.enter_context(project.store.claim(key))
+            settle(project, key)
+        yield project.store.find(one), None if other is None else project.store.find(other)
+
+
+def _key(which: Workspace | str) -> str:
+    return names.key(which if isinstance(which, str) else which.name)
 
 
 def settle(project: Project, key: str) -> Record | None:

@@ -16,8 +16,6 @@ from workpen.system import files
 
 MANIFEST = "shed.json"
 
-_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
-
 
 def choose(backend: IsolationBackend, record: Record) -> tuple[dict[str, int], list[str]]:
     """The tracked files that can be written again, with their modes, and the cache folders."""
@@ -31,17 +29,10 @@ def choose(backend: IsolationBackend, record: Record) -> tuple[dict[str, int], l
     modes = {path: os.lstat(f"{tree}/{path}").st_mode for path in paths}
     # A cache that ignores itself is reported as the folders inside it.
     ignored = (folder.rstrip("/") for folder in bulk.folders)
-    caches = [it for it in ignored if any(_is_cache(tree / f) for f in (it, *ancestors(it)[:-1]))]
+    caches = [
+        it for it in ignored if any(files.is_cache(tree / f) for f in (it, *ancestors(it)[:-1]))
+    ]
     return modes, caches
-
-
-def _is_cache(folder: Path) -> bool:
-    """Being ignored is not enough: people keep their data and notes in ignored folders."""
-    if (tag := folder / "CACHEDIR.TAG").is_file():
-        with tag.open("rb") as file:
-            if file.read(len(_CACHE_TAG)) == _CACHE_TAG:
-                return True
-    return folder.name == "node_modules" or (folder / "pyvenv.cfg").is_file()
 
 
 def files_in_caches(record: Record) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from workpen.backend import names
 from workpen.config import plugins, trust
 from workpen.config.settings import OPTIONS, REPOSITORY_FILE, backend_options, user_file
+from workpen.delivery import journal
 from workpen.errors import WorkpenError
 from workpen.lifecycle import repair
 from workpen.safety import hooks
@@ -25,6 +26,8 @@ def examine(project: Project) -> dict[str, Any]:
     for key in trust.lowered(settings):
         if trust.at_least_the_users(project.source, settings, key) != settings[key]:
             problems.append(f"{REPOSITORY_FILE} lowers {key}; to allow that, run: workpen trust")
+    for checkout in journal.half_done(project):
+        problems.append(f"a merge or sync in {checkout} is half done; run: workpen doctor --repair")
     folders = []
     for home in (*children(store.live), *children(store.trash)):
         try:

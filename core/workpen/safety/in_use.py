@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workpen.errors import UsageError
+from workpen.errors import InUse, UsageError
 from workpen.model import Process
 from workpen.store.records import Record
 from workpen.system.process import INTERNAL
@@ -48,6 +48,25 @@ def lineage() -> set[int]:
     with suppress(psutil.Error):
         return {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
     return {os.getpid()}
+
+
+def require_no_other_agent(record: Record, start: Path) -> None:
+    """Before changing a workspace's files. Its own agent may ask for that, from inside."""
+    import psutil
+
+    if not (users := ProcessTable().users(record)):
+        return
+    ours, owner = lineage(), live_owner(record)
+    if start.is_relative_to(record.workspace.path) and (not owner or owner.pid in ours):
+        for user in users:  # what the agent has started beside us, such as a server or a pipe
+            with suppress(psutil.Error):
+                if user.pid in lineage():
+                    ours |= {it.pid for it in psutil.Process(user.pid).children(recursive=True)}
+    if others := [str(user) for user in users if user.pid not in ours]:
+        raise InUse(
+            f"nothing was changed, because {record.workspace.name} is in use by"
+            f" {', '.join(others)}\nWait for that to end, or have its agent run the command"
+        )
 
 
 class ProcessTable:

@@ -30,8 +30,10 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
         given = _snapshot(workspace, "given")
         found = [it for it in found if not _untouched(given, it)]
         delivered = _delivered(workspace, found)
-        work = [it for it in found if not delivered[it.kind].unchanged(it.subject, it.detail)]
-        return Status(work, landed=seen.landed or len(work) < len(found))
+        gone = [it for it in found if delivered[it.kind].unchanged(it.subject, it.detail)]
+        safe = set(gone).difference(backend.undelivered(workspace, gone) if gone else ())
+        work = [it for it in found if it not in safe]
+        return Status(work, landed=(seen.landed or bool(safe)) and len(safe) == len(set(gone)))
     except Cancelled:
         raise
     except Exception as error:
@@ -63,7 +65,11 @@ def note_delivered(workspace: Workspace, works: Sequence[Work]) -> None:
 def excluded_files(workspace: Workspace) -> set[str]:
     """What diff, merge and publish leave out: included files, and unchanged provisioned ones."""
     given = _snapshot(workspace, "given")
-    return {*_snapshot(workspace, "included"), *(path for path in given if given.unchanged(path))}
+    return included_files(workspace) | {path for path in given if given.unchanged(path)}
+
+
+def included_files(workspace: Workspace) -> set[str]:
+    return set(_snapshot(workspace, "included"))
 
 
 def edited_includes(workspace: Workspace) -> list[Work]:

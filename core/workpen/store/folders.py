@@ -23,6 +23,7 @@ class Store:
         self.spares = folder / "spares"
         self.garbage = folder / "garbage"
         self.busy = folder / "busy"
+        self.deliveries = folder / "deliveries"
         self.logs = folder / "logs"
         self.index = folder / "index.json"
         self.addresses = folder / "addresses.json"

@@ -54,13 +54,13 @@ class Project:
 
     @contextmanager
     def backend(
-        self, record: Record | None = None, *, checked: bool = True
+        self, record: Record | None = None, *, name: str = "", checked: bool = True
     ) -> Iterator[IsolationBackend]:
-        """The backend that made `record`, or without one, the backend for new workspaces.
+        """The backend that made `record`, or else the one named, or that for new ones.
 
         Unless `checked`, its program may be missing: listing must work all the same.
         """
-        name = record.workspace.backend if record else self.backend_name
+        name = record.workspace.backend if record else name or self.backend_name
         kind = plugins.load(name)
         if checked:
             kind.require()
@@ -75,6 +75,7 @@ class Project:
             state=state,
             options=_Options(self, name),
             fetch_every=self.settings["fetch_every"],
+            timeout=self.settings["timeout"],
             progress=self.progress,
             live=lambda: self._workspaces(self.store.live, name),
             trashed=lambda: self._workspaces(self.store.trash, name),

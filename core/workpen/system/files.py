@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ USER_FILE_LIMIT = 1_000_000
 
 VCS_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj", ".sl", ".bzr"})
 """Folders, such as `.git`, that mark a checkout."""
+
+_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
 
 
 def read_user_text(path: Path) -> str:
@@ -76,6 +79,15 @@ def is_repository(folder: Path) -> bool:
     """Whether a checkout of any VCS, or a bare git repository, begins at `folder`."""
     names = set(os.listdir(folder)) if is_folder(folder) else set()
     return bool(names & VCS_FOLDERS) or {"HEAD", "objects", "refs"} <= names
+
+
+def is_cache(folder: Path) -> bool:
+    """Being ignored is not enough: people keep their data and notes in ignored folders."""
+    if (tag := folder / "CACHEDIR.TAG").is_file():
+        with tag.open("rb") as file:
+            if file.read(len(_CACHE_TAG)) == _CACHE_TAG:
+                return True
+    return folder.name == "node_modules" or (folder / "pyvenv.cfg").is_file()
 
 
 def nearest_existing(path: Path) -> Path:
@@ -196,10 +208,42 @@ def copy_file(source: str | Path, target: str | Path) -> None:
         shutil.copystat(source, target)
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """For a file that is replaced but never written into. `target` appears whole, or not at all."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except (FileExistsError, FileNotFoundError):
+        raise
+    except OSError:
+        replace_with_copy(source, target)
+
+
+def replace_with_copy(source: Path, target: Path) -> None:
+    """Atomic. A second attempt clears the temporary file that a crash has left."""
+    partial = target.with_name(f".{zlib.crc32(os.fsencode(target.name)):x}.workpen.tmp")
+    partial.unlink(missing_ok=True)
+    try:
+        copy_file(source, partial)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def move_file(source: Path, target: Path) -> None:
+    if can_rename(source.parent, target.parent):
+        source.replace(target)
+    else:
+        replace_with_copy(source, target)
+        source.unlink()
+
+
 def flush_tree(root: Path) -> None:
+    flush_files(entry.path for _, entry in walk(root) if entry.is_file(follow_symlinks=False))
+
+
+def flush_files(paths: Iterable[str | Path]) -> None:
     """On many threads, because a filesystem commits concurrent flushes together."""
-    paths = [entry.path for _, entry in walk(root) if entry.is_file(follow_symlinks=False)]
-    in_parallel(platform.flush, paths, workers=32)
+    in_parallel(platform.flush, map(str, paths), workers=32)
 
 
 def copy_over(source: Path, target: Path) -> None:

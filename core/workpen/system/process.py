@@ -21,7 +21,6 @@ from workpen.system.variables import workspace_variables
 
 DEADLINE = 3600.0
 STALL = 10.0
-"""How long a server may stay silent."""
 
 INTERNAL = "WORKPEN_INTERNAL"
 """Marks our own children, which do not make a workspace count as in use."""
@@ -140,6 +139,7 @@ def run(
     env: Mapping[str, str | None] | None = None,
     input: bytes | int | None = None,
     into: int | None = None,
+    errors_into: int | None = None,
     ok: Iterable[int] | None = (0,),
     timeout: float = DEADLINE,
     stall: float | None = None,
@@ -154,14 +154,14 @@ def run(
     """Run a program to its end, and raise `CommandFailed` unless its status is in `ok`.
 
     `input` is the bytes for its stdin, or a descriptor to read them from.
-    `into` is a descriptor for its stdout, which then is not in the result.
+    `into` and `errors_into` are descriptors for its stdout and stderr, in place of the result.
     `stall` stops it after that long without progress, and `watch` sees its stderr so far.
     `label` names it in errors, and `shown` stands for a long `argv` in the log.
     `theirs` marks a user's script, which may leave a daemon: it inherits none of our locks.
     `show` sends its output to our stderr. `finish` lets it end even if we are interrupted.
     """
     label = label or Path(argv[0]).name
-    errors = 2 if show else subprocess.PIPE
+    errors = 2 if show else subprocess.PIPE if errors_into is None else errors_into
     output = errors if into is None else into
     with traced(shown or argv, secrets):
         with _pipe_of(input) as feed:

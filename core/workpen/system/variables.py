@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from workpen.model import Workspace
@@ -30,6 +31,14 @@ def workspace_variables(workspace: Workspace) -> dict[str, str]:
     if (workspace.home / "bin").is_dir():
         _put_first(variables, "PATH", str(workspace.home / "bin"))
     return variables | {"PWD": str(workspace.path)} | workspace.env
+
+
+def trial_variables(workspace: Workspace, folder: Path) -> dict[str, str]:
+    """The same for a trial checkout, from which nothing leads back to the workspace either."""
+    inside = replace(workspace, source=workspace.path, path=folder)
+    variables = os.environ | workspace_variables(workspace)
+    moved = {name: _repointed(value, inside) for name, value in variables.items()}
+    return moved | {"WORKPEN_TRIAL_OF": str(workspace.path)}
 
 
 def is_paths(value: str) -> bool:

@@ -29,11 +29,11 @@ class BystanderTests(Fixtures):
             assert not (workspace.path / f"{other.name}.txt").exists()
             (workspace.path / "src/app.txt").write_text(f"{workspace.name}\n")
         compare("update")
-        if can(workspaces, "publish"):
+        if can(workspaces, "changes"):
             with suppress(Refused):  # where any way to publish would disturb somebody
                 workspaces.publish(discarded, message="Publish")
             compare("publish")
-        if can(workspaces, "merge"):
+        if can(workspaces, "changes"):
             workspaces.merge(merged, message="Land", squash=True)
             twin.land({"merged.txt": "committed\n", "src/app.txt": "merged\n"}, "Land")
             compare("merge")

@@ -21,6 +21,8 @@ FILES = {
 }
 """What the main checkout must hold, committed, and nothing else but ignore rules."""
 
+Files = dict[str, tuple[bytes, bool]]
+
 
 class Checkout:
     """A main checkout of `FILES`. Subclass it to let the contract test more."""
@@ -55,7 +57,29 @@ class Checkout:
 
     def commit(self, workspace: Workspace, files: Mapping[str, str]) -> None:
         """Write files, and commit them as an agent would, if a workspace has commits of its own."""
-        _write(workspace.path, files)
+        write(workspace.path, files)
+
+    def commit_main(self) -> None:
+        """Commit all that has changed in the main checkout, new and missing files too."""
+        pytest.skip("this checkout cannot commit")
+
+    def revert_merge(self) -> None:
+        """Take back what one `merge` has just landed, by the command that a user would type."""
+        pytest.skip("this checkout cannot revert")
+
+    def rename(self, folder: Path, old: str, new: str) -> None:
+        """Rename a file in a checkout, by the VCS's own command. The new folder exists."""
+        (folder / old).rename(folder / new)
+
+    def merge_natively(self, base: str, edit: Callable[[Path], None], folder: Path) -> Files | None:
+        """Check out `base` at `folder`, `edit` it, and merge it with the main checkout's revision.
+
+        Use only the VCS's own commands. Return the files, or None if the VCS finds a conflict.
+        """
+        pytest.skip("this checkout has no merge of its own")
+
+    def resolve(self, workspace: Workspace) -> None:
+        """The files that a `sync` left in conflict are mended: tell the VCS, as an agent would."""
 
     def update(self, workspace: Workspace) -> None:
         """Catch up with the server, by the plain commands that an agent would use."""
@@ -66,7 +90,7 @@ class Checkout:
 
     def land(self, files: Mapping[str, str], message: str) -> None:
         """Do by hand in the main checkout what `merge --squash` does with these files."""
-        _write(self.path, files)
+        write(self.path, files)
 
     def everyday(self) -> object:
         """Run the user's and a colleague's everyday commands: status, log, pull, push, clean.
@@ -89,7 +113,7 @@ class Checkout:
         """The text of a file, as `publish` has put it on the server."""
         pytest.skip("this checkout has no server")
 
-    def files(self, folder: Path) -> dict[str, tuple[bytes, bool]]:
+    def files(self, folder: Path) -> Files:
         """Each file's content, and whether it is executable."""
         skipped = {*self.metadata, ".claude"}
         return {
@@ -101,8 +125,9 @@ class Checkout:
         }
 
 
-def _write(folder: Path, files: Mapping[str, str]) -> None:
+def write(folder: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).unlink(missing_ok=True)  # some systems keep files read-only
         (folder / name).write_text(text)
 
@@ -133,6 +158,25 @@ class Fixtures:
 
 def can(workspaces: Workspaces, method: str) -> bool:
     return plugins.load(workspaces.backend).implementation().overrides(method)
+
+
+def need(workspaces: Workspaces, method: str) -> None:
+    if not can(workspaces, method):
+        pytest.skip(f"the backend has no {method}()")
+
+
+def readme_with(lines: Mapping[int, str]) -> dict[str, str]:
+    """The README of `FILES`, with the lines of these numbers replaced."""
+    numbered = enumerate(FILES["README"].splitlines(), 1)
+    return {"README": "".join(f"{lines.get(number, line)}\n" for number, line in numbered)}
+
+
+def change_much(path: Path) -> None:
+    (path / "src/app.txt").write_text("app\nmore\n")
+    (path / "docs/guide.txt").unlink()
+    (path / "new").mkdir()
+    (path / "new/né w.txt").write_text("one\ntwo\n")
+    (path / "new/image.bin").write_bytes(bytes(range(256)))
 
 
 def assert_nothing_left(checkout: Checkout, workspaces: Workspaces) -> None:

@@ -17,9 +17,18 @@ from typing import Any
 import pytest
 
 from workpen.errors import WorkpenError
-from workpen.testing.checkout import Checkout, Fixtures, assert_nothing_left
+from workpen.manager import Workspaces
+from workpen.testing.checkout import (
+    FILES,
+    Checkout,
+    Fixtures,
+    assert_nothing_left,
+    need,
+    readme_with,
+    write,
+)
 
-_STEPS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.setxattr"}
+_STEPS = {"os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.setxattr"}
 _STEPS |= {"subprocess.Popen", "workpen.command"}
 _COMPLETED, _INTERRUPTED, _CRASHED = 0, 10, 11
 
@@ -57,6 +66,8 @@ def _run(operation: Callable[[], object], step: int, fault: str) -> int:
         nonlocal seen
         writes = event == "open" and arguments[2] & os.O_CREAT and not isinstance(arguments[0], int)
         if not (writes or event in _STEPS) or (event == "os.mkdir" and os.path.isdir(arguments[0])):
+            return
+        if event in ("os.remove", "os.rmdir") and arguments[1] != -1:  # deep in one `rmtree`
             return
         if event == "os.rename" and not os.path.lexists(arguments[0]):  # `can_rename` is asking
             return
@@ -123,3 +134,72 @@ class FaultTests(Fixtures):
         before, act = look(), remove if operation == "remove" else workspaces.restore
         for step in steps(partial(act, "job"), fault):
             assert look() == before, step
+
+    @pytest.mark.parametrize("operation", ["merge", "sync"])
+    def test_a_fault_in_merge_or_sync_leaves_all_or_nothing(
+        self, checkout: Checkout, workspaces: Workspaces, operation: str
+    ) -> None:
+        """One run for each step, with the kinds of fault in turn. `CONTRACT_SEED` shifts them."""
+        need(workspaces, "changes")
+        kinds, shift = ("kill", "ctrl-c", "kill", "full disk"), os.environ.get("CONTRACT_SEED", "0")
+        scene = None
+        for step in count():
+            scene = scene or _Scene(checkout, workspaces, operation, step)
+            was_interrupted = interrupt(scene.act, step, kinds[(step + int(shift)) % len(kinds)])
+            assert scene.workspace in workspaces  # as any command does, this recovers
+            checkout.assert_usable()
+            assert workspaces.doctor()["problems"] == [], step
+            if scene.is_as_before() and was_interrupted:
+                continue
+            if checkout.files(scene.written) != scene.after:
+                assert checkout.files(scene.written) == scene.before, step
+                scene.act()
+            scene.assert_done()
+            scene = None
+            if not was_interrupted:
+                assert step > 10, "the faults were not injected"
+                return
+
+
+class _Scene:
+    """Both sides have changed, one file on both, and the checkout that is written has edits."""
+
+    def __init__(
+        self, checkout: Checkout, workspaces: Workspaces, operation: str, number: int
+    ) -> None:
+        self._checkout, self._workspaces, self._operation = checkout, workspaces, operation
+        write(checkout.path, FILES | {"old/file": "old\n"})
+        checkout.commit_main()
+        self.workspace = workspaces.create("job", base="head")
+        agent, user = self.workspace.path, checkout.path
+        self.written, other = (user, agent) if operation == "merge" else (agent, user)
+        for folder, line in ((agent, 2), (user, 19)):
+            write(folder, readme_with({line: "changed"}))
+        write(other, {f"new{number}/file": "new\n", "src/app.txt": "changed\n"})
+        (other / "old/file").unlink()
+        checkout.commit_main()
+        write(self.written, {"docs/guide.txt": "uncommitted\n"})
+        self.before, self._state = checkout.files(self.written), self._look()
+        both = readme_with({2: "changed", 19: "changed"}) | {"docs/guide.txt": "uncommitted\n"}
+        self.after = checkout.files(other) | {k: (v.encode(), False) for k, v in both.items()}
+
+    def act(self) -> None:
+        if self._operation == "merge":
+            self._workspaces.merge(self.workspace, message="Land")
+        else:
+            self._workspaces.sync(self.workspace)
+
+    def _look(self) -> object:
+        return self._checkout.state(), set(self._workspaces.status(self.workspace).work)
+
+    def is_as_before(self) -> bool:
+        return (self._checkout.files(self.written), self._look()) == (self.before, self._state)
+
+    def assert_done(self) -> None:
+        """Doing it again changes nothing, and the VCS agrees with the files."""
+        self.act()
+        assert self._checkout.files(self.written) == self.after
+        if self._operation == "sync":
+            shown = [it.path for it in self._workspaces.diff(self.workspace).files]
+            assert sorted(shown) == ["README", "docs/guide.txt"]
+        self._workspaces.remove(self.workspace, force=self._operation == "sync")

@@ -7,26 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from workpen.errors import CommandFailed, Conflict, NameTaken, Unsupported
+from workpen.errors import NameTaken, Unsupported
 from workpen.manager import Workspaces
 from workpen.system.files import children
-from workpen.testing.checkout import FILES, Checkout, Fixtures, assert_nothing_left, can
+from workpen.testing.checkout import Checkout, Fixtures, can, change_much, need
 from workpen.testing.promises import refuse_force_restore
-
-_BINARY = bytes(range(256))
-
-
-def _need(workspaces: Workspaces, method: str) -> None:
-    if not can(workspaces, method):
-        pytest.skip(f"the backend has no {method}()")
-
-
-def _change_much(path: Path) -> None:
-    (path / "src/app.txt").write_text("app\nmore\n")
-    (path / "docs/guide.txt").unlink()
-    (path / "new").mkdir()
-    (path / "new/né w.txt").write_text("one\ntwo\n")
-    (path / "new/image.bin").write_bytes(_BINARY)
 
 
 def _spares(workspaces: Workspaces) -> list[Path]:
@@ -43,8 +28,8 @@ _TAMPERING: dict[str, Callable[[Path], object]] = {
 class OptionalTests(Fixtures):
     def test_what_the_backend_cannot_do_it_says(self, workspaces: Workspaces) -> None:
         workspace = workspaces.create("plain")
-        verbs = (workspaces.diff, workspaces.merge, workspaces.publish)
-        calls = [partial(verb, workspace) for verb in verbs if not can(workspaces, verb.__name__)]
+        verbs = (workspaces.diff, workspaces.merge, workspaces.sync, workspaces.publish)
+        calls = [partial(verb, workspace) for verb in verbs if not can(workspaces, "changes")]
         for call in calls if can(workspaces, "adopt") else [*calls, workspaces.warm]:
             with pytest.raises(Unsupported, match=workspaces.backend):
                 call()
@@ -74,7 +59,7 @@ class OptionalTests(Fixtures):
     def test_a_workspace_from_a_spare_equals_a_cold_one(
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
-        _need(workspaces, "adopt")
+        need(workspaces, "adopt")
         assert workspaces.warm(2) == 2
         assert checkout.leftovers() == []
         inodes = {(home / "tree/README").stat().st_ino for home in _spares(workspaces)}
@@ -92,7 +77,7 @@ class OptionalTests(Fixtures):
     def test_a_spare_that_was_tampered_with_is_not_handed_out(
         self, checkout: Checkout, workspaces: Workspaces, how: str
     ) -> None:
-        _need(workspaces, "adopt")
+        need(workspaces, "adopt")
         workspaces.warm()
         _TAMPERING[how](*(home / "tree" for home in _spares(workspaces)))
         workspace = workspaces.create("sound")
@@ -103,7 +88,7 @@ class OptionalTests(Fixtures):
     def test_a_full_trash_sheds_only_what_comes_back(self, checkout: Checkout) -> None:
         workspaces = checkout.open(trash_max_size="1B")
         workspace = workspaces.create("bulky")
-        _change_much(workspace.path)
+        change_much(workspace.path)
         files = checkout.files(workspace.path)
         workspaces.remove(workspace, force=True)
         workspaces.sweep()
@@ -113,7 +98,7 @@ class OptionalTests(Fixtures):
 
     def test_commits_are_work_and_outlive_the_branch(self, checkout: Checkout) -> None:
         workspaces = checkout.open(**checkout.publishing)
-        _need(workspaces, "branch_tip")
+        need(workspaces, "branch_tip")
         workspace = workspaces.create("job")
         checkout.commit(workspace, {"first.txt": "first\n"})
         assert {work.kind for work in workspaces.status(workspace).work} == {"commit"}
@@ -136,102 +121,3 @@ class OptionalTests(Fixtures):
         workspaces.remove(restored, force=True)
         reused = workspaces.create("job", reuse=True)
         assert [change.path for change in workspaces.diff(reused).files] == ["second.txt"]
-
-    def test_diff_shows_everything_and_changes_nothing(self, checkout: Checkout) -> None:
-        workspaces = checkout.open(setup="echo given > by-setup")
-        _need(workspaces, "diff")
-        workspace = workspaces.create("changes")
-        assert not workspaces.diff(workspace)
-        _change_much(workspace.path)
-        before = workspaces.status(workspace).work
-        diff = workspaces.diff(workspace)
-        assert sorted(diff.files) == [
-            ("docs/guide.txt", 0, 1, False),
-            ("new/image.bin", 0, 0, True),
-            ("new/né w.txt", 2, 0, False),
-            ("src/app.txt", 1, 0, False),
-        ]
-        assert "\n+more\n" in str(diff)
-        assert workspaces.status(workspace).work == before
-
-    def test_merges_follow_one_another_beside_the_users_edits(self, checkout: Checkout) -> None:
-        workspaces = checkout.open(setup="echo given > by-setup")
-        _need(workspaces, "merge")
-        one, other = workspaces.create("one"), workspaces.create("other")
-        _change_much(one.path)
-        (other.path / "README").write_text("other\n")
-        _edit(checkout.path / "src/deep/util.txt", "the user's\n")
-        expected = checkout.files(one.path) | {
-            "README": (b"other\n", False),
-            "src/deep/util.txt": (b"the user's\n", False),
-        }
-        del expected["by-setup"]
-
-        workspaces.merge(one, message="One")
-        workspaces.merge(other, message="Other")
-        assert checkout.files(checkout.path) == expected
-        workspaces.remove(one)
-        assert workspaces.sweep(merged=True) == [other]
-        assert_nothing_left(checkout, workspaces)
-
-    def test_a_merge_brings_commits(self, checkout: Checkout) -> None:
-        workspaces = checkout.open(**checkout.publishing)
-        _need(workspaces, "branch_tip")
-        workspace = workspaces.create("job")
-        checkout.commit(workspace, {"src/app.txt": "committed\n"})
-        workspaces.merge(workspace)
-        assert (checkout.path / "src/app.txt").read_text() == "committed\n"
-        assert workspaces.sweep(merged=True) == [workspace]
-        assert_nothing_left(checkout, workspaces)
-
-    def test_work_after_a_merge_is_work_again(self, workspaces: Workspaces) -> None:
-        _need(workspaces, "merge")
-        workspace = workspaces.create("again")
-        (workspace.path / "README").write_text("first\n")
-        workspaces.merge(workspace, message="First")
-        (workspace.path / "README").write_text("second\n")
-        assert workspaces.status(workspace).holds_work
-
-    def test_a_merge_over_the_users_edit_changes_nothing(
-        self, checkout: Checkout, workspaces: Workspaces
-    ) -> None:
-        _need(workspaces, "merge")
-        workspace = workspaces.create("overlap")
-        _change_much(workspace.path)
-        (workspace.path / "README").write_text(FILES["README"] + "theirs\n")
-        _edit(checkout.path / "README", "ours\n" + FILES["README"])
-        before = checkout.files(checkout.path), checkout.state(), workspaces.status(workspace).work
-        with pytest.raises(Conflict) as conflict:
-            workspaces.merge(workspace, message="Overlap")
-        assert conflict.value.files == ["README"]
-        after = checkout.files(checkout.path), checkout.state(), workspaces.status(workspace).work
-        assert after == before
-
-    def test_check_guards_merge_and_publish(self, checkout: Checkout, unchanged_main: None) -> None:
-        workspaces = checkout.open(check="grep -q good README")
-        _need(workspaces, "merge")
-        workspace = workspaces.create("checked")
-        (workspace.path / "README").write_text("bad\n")
-        verbs = [workspaces.merge] + [workspaces.publish] * can(workspaces, "publish")
-        for verb in verbs:
-            with pytest.raises(CommandFailed, match="check"):
-                verb(workspace, message="Bad")
-
-    def test_publish_reaches_the_server_but_not_its_default_branch(
-        self, checkout: Checkout, unchanged_main: None
-    ) -> None:
-        workspaces = checkout.open(**checkout.publishing)
-        _need(workspaces, "publish")
-        workspace = workspaces.create("shared")
-        (workspace.path / "src/new.txt").write_text("published\n")
-        workspaces.publish(workspace, message="Share")
-        assert checkout.published(workspace, "src/new.txt") == "published\n"
-        assert not (workspaces.create("later").path / "src/new.txt").exists()
-        workspaces.remove(workspace)
-        workspaces.empty_trash()
-        assert checkout.published(workspace, "src/new.txt") == "published\n"
-
-
-def _edit(path: Path, text: str) -> None:
-    path.chmod(0o644)  # some systems keep files read-only
-    path.write_text(text)

@@ -4,10 +4,11 @@ import os
 import random
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from workpen.errors import NameTaken, NotFound, Refused, Unsupported
 from workpen.model import Workspace
-from workpen.testing.checkout import Checkout, Fixtures, assert_nothing_left
+from workpen.testing.checkout import Checkout, Files, Fixtures, assert_nothing_left, can
 from workpen.testing.faults import interrupt
 
 _NAMES = ("one", "two")
@@ -18,7 +19,7 @@ class RandomUseTests(Fixtures):
     def test_random_use_loses_nothing(self, checkout: Checkout) -> None:
         user = _User(checkout, int(os.environ.get("CONTRACT_SEED", "1")))
         actions = [user.create, user.edit, user.commit, user.merge, user.remove, user.restore]
-        actions += [user.create, user.edit, user.sweep, user.warm, user.empty_a_record]
+        actions += [user.create, user.edit, user.sweep, user.warm, user.empty_a_record, user.sync]
         for _ in range(_ROUNDS):
             user.random.choice(actions)()
             user.check()
@@ -75,8 +76,32 @@ class _User:
         self._change(lambda it: self.checkout.commit(it, {self._new_file(): "committed\n"}))
 
     def merge(self) -> None:
-        with suppress(Refused, Unsupported):
-            self._change(lambda it: self.workspaces.merge(it, message="Land"))
+        def merge(workspace: Workspace) -> None:
+            before = self._visible(self.checkout.path)
+            self._perhaps_killed(lambda: self.workspaces.merge(workspace, message="Land"))
+            assert workspace in self.workspaces
+            assert self._visible(self.checkout.path) in (
+                before,
+                before | self._visible(workspace.path),
+            )
+
+        self._change(merge)
+
+    def sync(self) -> None:
+        def sync(workspace: Workspace) -> None:
+            self.checkout.commit_main()
+            before = self.checkout.files(workspace.path)
+            self._perhaps_killed(lambda: self.workspaces.sync(workspace))
+            assert workspace in self.workspaces
+            after = self._visible(self.checkout.path) | before
+            assert self.checkout.files(workspace.path) in (before, after)
+
+        if can(self.workspaces, "changes"):
+            self._change(sync)
+
+    def _visible(self, folder: Path) -> Files:
+        files = self.checkout.files(folder)
+        return {path: files[path] for path in files if path != self.checkout.ignored}
 
     def empty_a_record(self) -> None:
         self._change(lambda it: (it.home / "record.json").write_bytes(b""))

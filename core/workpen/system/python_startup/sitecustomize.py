@@ -12,6 +12,8 @@ if sys.version_info >= (3, 7) and "WORKPEN_PATH" in os.environ:
 sys.path[:] = [_entry for _entry in sys.path if os.path.abspath(_entry) != _here]
 if "workpen_imports" in sys.modules:
     workpen_imports.redirect(os.environ["WORKPEN_SOURCE"], os.environ["WORKPEN_PATH"])
+    if "WORKPEN_TRIAL_OF" in os.environ:
+        workpen_imports.redirect(os.environ["WORKPEN_TRIAL_OF"], os.environ["WORKPEN_PATH"])
 
 # Run the `sitecustomize` that this one hides, if there is one.
 _this = sys.modules.pop(__name__)
