@@ -19,6 +19,7 @@ from workpen.backend.file_merge import file_diff as file_diff
 from workpen.backend.file_merge import merge_text as merge_text
 from workpen.backend.include import copy_includes as copy_includes
 from workpen.backend.include import select_includes as select_includes
+from workpen.backend.names import argument as argument
 from workpen.backend.names import request_number as request_number
 from workpen.backend.protocols import Bulk as Bulk
 from workpen.backend.protocols import IncludeMatcher as IncludeMatcher

@@ -79,6 +79,31 @@ class GitCheckout(Checkout):
     def commit(self, workspace, files):
         commit(workspace.path, files)
 
+    def commit_main(self):
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "-m", "The user's")
+
+    def revert_merge(self):
+        self.git("revert", "--no-edit", "--mainline=1", "HEAD")
+
+    def rename(self, folder, old, new):
+        git(folder, "mv", old, new)
+
+    def merge_natively(self, base, edit, folder):
+        sh("git", "clone", "--quiet", "--shared", self.path, folder)
+        git(folder, "switch", "--quiet", "--create", "agent", base)
+        edit(folder)
+        git(folder, "add", "--all")
+        git(folder, "commit", "--quiet", "-m", "The agent's")
+        git(folder, "switch", "--quiet", "main")
+        git(folder, "merge", "--quiet", "--no-edit", "agent", check=False)
+        return None if (folder / ".git/MERGE_HEAD").exists() else self.files(folder)
+
+    def resolve(self, workspace):
+        git(workspace.path, "add", "--update")
+        if git(workspace.path, "rev-parse", "--quiet", "--verify", "MERGE_HEAD", check=False):
+            git(workspace.path, "commit", "--quiet", "--no-edit")
+
     def update(self, workspace):
         git(workspace.path, "fetch", "--quiet")
         git(workspace.path, "rebase", "--quiet", "origin/main")

@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -33,6 +34,8 @@ _CONVERTS = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|file
 class Create(GitRepository):
     _shared_base: str | None = None
     """What `resolve` found, if it is the user's commit or the remote's."""
+    _followed: str | None = None
+    """The local branch that `resolve` took it from."""
 
     def resolve(self, base: str) -> str:
         if (number := request_number(base)) is not None:
@@ -46,8 +49,14 @@ class Create(GitRepository):
         is_ours = inside and inside.backend == "git"
         here = self.refs_of(inside) if inside and is_ours else Git(self.context.start)
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-        found = here(*verify, "HEAD" if is_head else base, ok=(0, 1))
-        commit = here.commit(found.text) if found.status == 0 and not is_head else found.text
+        if is_head:  # one process for both, because this is the path of most creates
+            found = here("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=None)
+            commit, name, *_ = ("", "") if found.status else found.text.split("\n")
+            self._followed = name if name.startswith("refs/heads/") else None
+        else:
+            found = here(*verify, base, ok=(0, 1))
+            commit = (found.status == 0 and here.commit(found.text)) or ""
+            self._followed = here.branch_named(base)
         if not commit and is_head:
             raise UsageError(f"{self.context.source} has no commit yet; make one first")
         if not commit:
@@ -64,6 +73,7 @@ class Create(GitRepository):
         stored(workspace)["entry"] = layout.ENTRY_PREFIX + workspace.id
         stored(workspace)["trash_ref"] = f"refs/workpen/trash/{workspace.id}/objects"
         stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
+        stored(workspace)["bases"] = {workspace.base: self._followed}
         _set_ceiling(workspace)
 
     def create(self, workspace: Workspace) -> None:
@@ -72,9 +82,21 @@ class Create(GitRepository):
         git = self.write_entry(workspace)
         self._read_tree(workspace, git, "--reset", workspace.base)
 
+    def check_out_aside(self, workspace: Workspace, folder: Path, home: Path, commit: str) -> None:
+        """A detached worktree like `workspace`, which git does not list."""
+        aside = replace(workspace, path=folder, home=home / folder.name)
+        aside.home.mkdir()
+        folder.mkdir()
+        git, entry = self.write_entry(aside), self.saved_entry(aside)
+        layout.link(aside, entry, entry)
+        git("update-ref", "--no-deref", "HEAD", commit)
+        self._read_tree(aside, git, "--reset", commit)
+        for source in (workspace.path, workspace.source):
+            submodules.populate(git, source, self.context.timeout)
+
     def finish(self, workspace: Workspace) -> None:
         self.register(workspace)
-        submodules.populate(self.inside(workspace), workspace.source)
+        submodules.populate(self.inside(workspace), workspace.source, self.context.timeout)
         if self.ran_hooks:  # as `git worktree add` runs it; `git hook run` would export GIT_DIR
             arguments = ["0" * len(workspace.base), workspace.base, "1"]
             # Through sh, because the hook may lack a #! line.

@@ -1,50 +1,55 @@
-"""GitPython, for diff, merge and publish. It is slow to import, so it is loaded on first use."""
+"""The diff, through GitPython. That is slow to import, so it is loaded on first use."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
+import subprocess
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
-from workpen import Result, failure, redact, traced
-from workpen_backends.git.repository import GitRepository
-from workpen_backends.git.runner import ENVIRONMENT, SETTINGS, flags
+from workpen import Result, Watchdog, failure, stop, traced
+from workpen_backends.git import layout
+from workpen_backends.git.runner import Git
 
 
-class Plumbing:
-    """GitPython's command layer on one checkout. Its object layer breaks on reftable and SHA-256.
+def diff(git: Git, old: str, new: str, paths: Sequence[str], large: Collection[str]) -> bytes:
+    """As `git diff` shows it. To encode a file, or to look for its rename, git would load it."""
+    # A cache of converted text would be a ref to objects that we are about to throw away.
+    caches = (key for key in git.config if key.endswith(".cachetextconv"))
+    git = git.configured(dict.fromkeys(caches, "false"))
+    command = ("diff-tree", "-r", "--patch", old, new)
+    wanted = [f":(literal){path}" for path in paths]
+    excluded = (f":(exclude,literal){path}" for path in large)
+    options = ("--binary", "--textconv", "--find-renames")
+    patch = _run(git, *command, *options, "--", *wanted, *excluded)
+    named = [it for it in large if not paths or any(f"{it}/".startswith(f"{p}/") for p in paths)]
+    if named:
+        patch += _run(git, *command, "--no-renames", "--", *(f":(literal){it}" for it in named))
+    return patch
 
-    What can run a hook, sign or reach a server goes through `Git`, which allows no prompt.
-    """
 
-    def __init__(self, repository: GitRepository, folder: Path, git_dir: Path, index: Path) -> None:
-        import git
+def _run(git: Git, *args: str) -> bytes:
+    """Only GitPython's command layer is used. Its object layer breaks on reftable and SHA-256."""
+    from git import Git as Command
 
-        self._git = git.Git(folder)
-        self._prefix = ["git", "-C", str(folder)]
-        # GitPython cannot unset the variables that we inherit in a git hook, so we set each.
-        self._env = {name: value or "0" for name, value in ENVIRONMENT.items()} | {
-            "GIT_DIR": str(git_dir),
-            "GIT_COMMON_DIR": str(repository.common),
-            "GIT_OBJECT_DIRECTORY": str(repository.common / "objects"),
-            "GIT_WORK_TREE": str(folder),
-            "GIT_INDEX_FILE": str(index),
-        }
-
-    def write_objects_to(self, folder: Path) -> None:
-        self._env["GIT_OBJECT_DIRECTORY"] = str(folder)
-        self._prefix += flags({"lfs.storage": str(folder / "lfs")})
-
-    def __call__(
-        self, *args: str, ok: Collection[int] = (0,), config: Mapping[str, str] | None = None
-    ) -> Result:
-        with traced(["git", *args]):
-            status, stdout, stderr = self._git.execute(
-                [*self._prefix, *flags({**SETTINGS, **(config or {})}), *args],
-                env=self._env,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
-        result = Result(status, stdout, redact(stderr))
-        if status not in ok:
-            raise failure(f"git {args[0]}", result)
-        return result
+    argv, variables = git.invocation(args)
+    assert git.git_dir
+    # GitPython cannot unset the variables that we inherit in a git hook, so we set each.
+    env = {name: value or "0" for name, value in variables.items()}
+    env |= {"GIT_COMMON_DIR": str(layout.common_dir(git.folder))}
+    env |= {"GIT_INDEX_FILE": str(git.git_dir / "index")}
+    with traced(["git", *args]):
+        running = Command(git.folder).execute(
+            argv, env=env, as_process=True, start_new_session=True
+        )
+        child, watchdog = running.proc, Watchdog("git diff", None)
+        assert child
+        try:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    stdout, stderr = child.communicate(timeout=0.1)
+                    break
+                watchdog.check(None)
+        except BaseException:
+            stop(child)
+            raise
+    if child.returncode:
+        raise failure("git diff", Result(child.returncode, b"", stderr.decode(errors="replace")))
+    return bytes(stdout)

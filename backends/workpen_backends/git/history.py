@@ -1,10 +1,15 @@
 """Which of a workspace's commits exist nowhere else, and whether their content has landed."""
 
 import re
-from collections.abc import Collection, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 from workpen import Work, Workspace
+from workpen_backends.git.commits import Commits
+from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.remote import FRESH, Remote
 from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git, lines
@@ -66,9 +71,10 @@ class Reflog:
 
 
 def shared_base(workspace: Workspace) -> list[str]:
-    """The base, if it is the user's commit or the remote's. That stays so if they rewrite it."""
+    """The base, and what it was synced with, if not its own. That stays so if it is rewritten."""
     is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
-    return [workspace.base] if is_shared else []
+    synced = [it for it in stored(workspace).get("bases", ()) if it != workspace.base]
+    return [workspace.base, *synced] if is_shared else synced
 
 
 class History:
@@ -86,11 +92,19 @@ class History:
         return [Work("commit", line) for line in self._only_here(risky)]
 
     def has_landed(self, tips: Collection[str]) -> bool:
-        return all(
-            any(self._git.is_ancestor(tip, target) for target in self._targets)
-            or self._has_content_landed(tip)
-            for tip in set(tips)
-        )
+        return all(any(self._is_in(tip, target) for target in self._targets) for tip in set(tips))
+
+    def _is_in(self, tip: str, target: str) -> bool:
+        if not (self._git.is_ancestor(tip, target) or self._was_squashed(tip, target)):
+            return False
+        with self._scratch() as commits:
+            return Lineage(self._repository, self._workspace, commits, tip, target).is_whole
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Commits]:
+        with tempfile.TemporaryDirectory() as objects:
+            self._repository.make_scratch_objects(Path(objects))
+            yield Commits(self._git.writing_to(Path(objects)))
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
         workspace = self._workspace
@@ -136,18 +150,10 @@ class History:
 
     def _merge_changes(self, tip: str, target: str) -> list[str] | None:
         """None if the merge leaves `target` as it is; otherwise the files that conflict, if any."""
-        # A driver that always keeps one side would make any change look landed.
-        drivers = {k: "false" for k in self._git.config if re.fullmatch(r"merge\..+\.driver", k)}
-        with self._repository.scratch_objects() as objects:
-            merge = self._git(
-                *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", target, tip),
-                config=drivers,
-                env={"GIT_OBJECT_DIRECTORY": str(objects)},
-                ok=(0, 1),
-            )
-        tree, *conflicts = merge.fields
-        same = merge.status == 0 and self._git.objects([f"{target}^{{tree}}"]) == [(tree, "tree")]
-        return None if same else conflicts
+        with self._scratch() as commits:
+            outcome = commits.without_drivers().merge(target, tip)
+            is_same = outcome.is_clean and outcome.tree == commits.tree_of(target)
+        return None if is_same else sorted(outcome.conflicts)
 
 
 def only_in(
@@ -158,7 +164,8 @@ def only_in(
         return []
     revisions = lines([*tips, *(f"^{commit}" for commit in held)])
     listing = git(
-        *("rev-list", "--no-commit-header", "--format=%h %s", "--stdin", "--not", *holders),
+        *("rev-list", "--no-commit-header", "--format=%h %s"),
+        *("--ignore-missing", "--stdin", "--not", *holders),
         input=revisions,
     )
     return listing.text.split("\n") if listing.text else []

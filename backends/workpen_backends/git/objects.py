@@ -6,9 +6,10 @@ What other refs hold too is not copied. A ref keeps that part alive, and names n
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from workpen import Workspace, children, copy_file, delete_tree
+from workpen import Workspace, children, delete_tree, link_or_copy
 from workpen_backends.git.history import shared_base
 from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git, lines
@@ -65,7 +66,14 @@ def _own(git: Git, workspace: Workspace, commits: Collection[str], *options: str
     """The lines of `rev-list` for what only the workspace and its branch reach."""
     holders = (f"--exclude={workspace.branch}", "--branches", "--tags", "--remotes")
     revisions = lines([*commits, *(f"^{base}" for base in shared_base(workspace))])
-    arguments = ("--missing=allow-promisor", *options, "--stdin", "--not", *holders)
+    arguments = (
+        "--missing=allow-promisor",
+        "--ignore-missing",
+        *options,
+        "--stdin",
+        "--not",
+        *holders,
+    )
     listing = git("rev-list", *arguments, input=revisions, config={"core.useReplaceRefs": "false"})
     return list(filter(None, listing.text.split("\n")))
 
@@ -108,11 +116,6 @@ def _lfs_file(repository: GitRepository, digest: str) -> Path:
 
 def _link(source: Path, target: Path) -> None:
     """LFS never changes a file, so a hard link is as good as a copy."""
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            os.link(source, target)
-        except OSError:
-            delete_tree(partial := target.with_suffix(".tmp"))
-            copy_file(source, partial)
-            partial.replace(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link_or_copy(source, target)

@@ -1,11 +1,12 @@
 """Everything that talks to a remote: the fresh tip, requests, and pushing."""
 
+import os
 import re
 import time
+from collections.abc import Mapping
 from functools import cached_property
 
 from workpen import (
-    STALL,
     CommandFailed,
     Result,
     ServerErrors,
@@ -16,6 +17,7 @@ from workpen import (
     write_json,
 )
 from workpen_backends.git.repository import GitRepository
+from workpen_backends.git.runner import Git
 
 FRESH = "refs/workpen/fresh"
 """Where we fetch to. Moving a remote-tracking ref would fail a `git fetch` that the user runs."""
@@ -132,37 +134,62 @@ class Remote:
             raise UsageError(f"no remote is {match[2]}; add it with: git remote add")
         return self.name
 
+    @cached_property
     def push_target(self) -> str:
         if self.name is None:
             raise UsageError("there is no remote to publish to; add one with: git remote add")
         return self._git.config.get("remote.pushdefault") or self.name
 
-    def push(self, remote: str, commit: str, branch: str) -> None:
-        """Push one branch, never by force."""
-        default = self.default_branch(remote)
+    def require_not_default(self, branch: str) -> None:
+        default = self.default_branch(self.push_target)
         if default and default[0] == branch:
-            raise UsageError(f"{branch} is the default branch of {remote}, so it is not published")
-        self._call(
-            *("push", "--progress", "--no-follow-tags", "--recurse-submodules=no", "--"),
-            *(remote, f"{commit}:refs/heads/{branch}"),
-            config={f"remote.{remote}.mirror": "false"},
-        )
-        # A single-branch or bare clone would not note by itself that the remote has it now.
-        self._git("update-ref", f"refs/remotes/{remote}/{branch}", commit)
+            raise UsageError(
+                f"{branch} is the default branch of {self.push_target}, so it is not published"
+            )
 
-    def _call(self, *args: str, config: dict[str, str] | None = None) -> Result:
-        stall = None if args[0] == "push" else STALL  # a pre-push hook may work in silence
+    def push(self, git: Git, commit: str, branch: str, env: Mapping[str, str]) -> None:
+        """Push one branch, never by force, from the checkout whose files `pre-push` is to see.
+
+        Hooks at either end may work in silence, so no silence counts as an outage.
+        """
+        remote, config = self.push_target, {f"remote.{self.push_target}.mirror": "false"}
+        for url in map(self._git.config.get, (f"remote.{remote}.url", f"remote.{remote}.pushurl")):
+            if url and not os.path.isabs(url) and (self._git.folder / url).exists():
+                config[f"url.{self._git.folder / url}.insteadOf"] = url
+        options = ("--progress", "--no-follow-tags", "--recurse-submodules=no")
+        with _ERRORS._replace(unreachable="(?!)").explained():
+            git(
+                "push",
+                *options,
+                "--",
+                remote,
+                f"{commit}:refs/heads/{branch}",
+                config=config,
+                env=env,
+            )
+
+    def has(self, commit: str, branch: str) -> bool:
+        url = self._git("remote", "get-url", "--push", "--", self.push_target).text
+        listing = self._call("ls-remote", "--", url, f"refs/heads/{branch}").text
+        return f"{commit}\trefs/heads/{branch}" in listing.split("\n")
+
+    def note_pushed(self, commit: str, branch: str) -> None:
+        """A single-branch or bare clone would not note by itself that the remote has it now."""
+        self._git("update-ref", f"refs/remotes/{self.push_target}/{branch}", commit)
+
+    def _call(self, *args: str) -> Result:
+        stall = self._context.timeout
         # A remote on a disk that is not mounted cannot be reached either.
         folders = (re.escape(url.removeprefix("file://")) for url in self._urls.values())
         outage = f"{_ERRORS.unreachable}|'({'|'.join(folders)})' does not appear to be"
-        # What a pre-push hook prints, or a full disk causes, says nothing about the server.
-        outage = "(?!)" if args[0] == "push" else rf"(?s)\A(?!.*No space left).*({outage})"
+        # What a full disk causes says nothing about the server.
+        outage = rf"(?s)\A(?!.*No space left).*({outage})"
         with _ERRORS._replace(unreachable=outage).explained():
             for pause in (0.1, 0.3, 1.0, 2.0) if args[0] == "fetch" else ():
                 try:
-                    return self._git(*args, stall=stall, config=config)
+                    return self._git(*args, stall=stall)
                 except CommandFailed as error:
                     if not _RACED.search(error.stderr):
                         raise
                 time.sleep(pause)
-            return self._git(*args, stall=stall, config=config)
+            return self._git(*args, stall=stall)

@@ -5,9 +5,7 @@ a half-written one. So we write the entry elsewhere, and rename it into place an
 """
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
@@ -19,6 +17,16 @@ from workpen_backends.git.runner import Git
 LOCK_PREFIX = "workpen: "
 
 
+class Landed(TypedDict):
+    """One merge of the commits from `start` to `tip`. It counts once a target has `result`."""
+
+    start: str
+    tip: str
+    result: str
+    is_whole: bool
+    """False if a merge driver has left some of the work out."""
+
+
 class Stored(TypedDict, total=False):
     entry: str
     """The name of the workspace's folder in `.git/worktrees`."""
@@ -27,6 +35,9 @@ class Stored(TypedDict, total=False):
     `git fetch` fails if a ref is deleted between its listing that folder and reading the ref."""
     base_is_shared: bool
     """The base is the user's commit or the remote's, and so never the workspace's work."""
+    bases: dict[str, str | None]
+    """Each commit that it was made from or synced with, and the branch that this was taken from."""
+    landed: list[Landed]
     lock_is_ours: bool
     """The entry's lock at the removal. After a power cut, the file may not show whose it is."""
     upstream: dict[str, str]
@@ -68,13 +79,10 @@ class GitRepository(GitBackend):
         """For a spare or a trashed workspace, which has an index but is not registered."""
         return Git(tree, self.common, index)
 
-    @contextmanager
-    def scratch_objects(self) -> Iterator[Path]:
+    def make_scratch_objects(self, folder: Path) -> None:
         """An object folder that reads the repository's, and whose own objects are thrown away."""
-        with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "info").mkdir()
-            layout.write_line(Path(scratch, "info/alternates"), self.common / "objects")
-            yield Path(scratch)
+        (folder / "info").mkdir(parents=True)
+        layout.write_line(folder / "info/alternates", self.common / "objects")
 
     def write_entry(self, workspace: Workspace) -> Git:
         """Write an entry that git accepts but does not list."""
@@ -132,6 +140,11 @@ class GitRepository(GitBackend):
     def hooks(self) -> Path:
         folder = self.git.config.get("core.hookspath", self.common / "hooks")
         return self.context.source / os.path.expanduser(folder)
+
+    def hooks_in(self, folder: Path) -> dict[str, str]:
+        """Settings for a checkout that lacks a relative `core.hooksPath`, which may be ignored."""
+        relative = os.path.expanduser(self.git.config.get("core.hookspath", folder))
+        return {} if (folder / relative).is_dir() else {"core.hooksPath": str(self.hooks)}
 
     def shared_hooks(self) -> list[Path]:
         hooks = (hook for hook in children(self.hooks) if hook.suffix != ".sample")

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,18 +39,33 @@ SETTINGS = {
 }
 
 
+@dataclass
 class Git:
     """git in `folder`. With `git_dir` it cannot fall through to a repository further up."""
 
-    def __init__(
-        self, folder: Path, git_dir: Path | None = None, index: Path | None = None
-    ) -> None:
-        self.folder = folder
-        self.git_dir = git_dir
-        self.index = index
+    folder: Path
+    git_dir: Path | None = None
+    index: Path | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    _config: dict[str, str] = field(default_factory=dict)
+    """Read once, for all the variants of this one."""
 
     def with_index(self, index: Path) -> "Git":
-        return Git(self.folder, self.git_dir, index)
+        return replace(self, index=index)
+
+    def configured(self, settings: Mapping[str, str]) -> "Git":
+        return replace(self, settings={**self.settings, **settings})
+
+    def writing_to(self, objects: Path) -> "Git":
+        """For `make_scratch_objects`. What goes there is not worth compressing."""
+        settings = {"lfs.storage": str(objects / "lfs"), "pack.compression": "0"}
+        variables = {**self.variables, "GIT_OBJECT_DIRECTORY": str(objects)}
+        return replace(self.configured(settings), variables=variables)
+
+    def also_reading(self, objects: Path) -> "Git":
+        alternate = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"'}
+        return replace(self, variables={**self.variables, **alternate})
 
     def __call__(
         self,
@@ -59,14 +74,17 @@ class Git:
         env: Mapping[str, str] | None = None,
         **options: Any,
     ) -> Result:
-        settings = {**SETTINGS, **(config or {})}
-        variables = {**ENVIRONMENT, **(env or {})}
+        argv, variables = self.configured(config or {}).invocation(args)
+        label, shown = f"git {args[0]}", ["git", *args]
+        return run(argv, env={**(env or {}), **variables}, label=label, shown=shown, **options)
+
+    def invocation(self, args: Sequence[str | Path]) -> tuple[list[str], dict[str, str | None]]:
+        """The command line, and the changes to the environment."""
+        settings, variables = {**SETTINGS, **self.settings}, {**ENVIRONMENT, **self.variables}
         if self.index:
             variables["GIT_INDEX_FILE"] = str(self.index)
             settings["core.splitIndex"] = "false"  # or a part of it would stay behind
-        argv = [*self._command(), *flags(settings)]
-        label, shown = f"git {args[0]}", ["git", *args]
-        return run([*argv, *args], env=variables, label=label, shown=shown, **options)
+        return [str(word) for word in (*self._command(), *flags(settings), *args)], variables
 
     def _command(self) -> list[str | Path]:
         own = ("--git-dir", self.git_dir, "--work-tree", self.folder) if self.git_dir else ()
@@ -91,10 +109,15 @@ class Git:
 
             yield copy
 
-    @cached_property
+    @property
     def config(self) -> dict[str, str]:
-        entries = (entry.partition("\n") for entry in self("config", "--list", "-z").fields)
-        return {key: value if has_value else "true" for key, has_value, value in entries}
+        if not self._config:
+            listing = replace(self, settings={})("config", "--list", "-z")
+            entries = (entry.partition("\n") for entry in listing.fields)
+            self._config.update(
+                {key: value if is_set else "true" for key, is_set, value in entries}
+            )
+        return self._config
 
     def enabled(self, key: str) -> bool:
         return self.config.get(key, "").lower() in ("true", "yes", "on", "1")
@@ -115,8 +138,15 @@ class Git:
     def commit(self, name: str) -> str | None:
         return self.commits(name)[0]
 
+    def branch_named(self, revision: str) -> str | None:
+        """The full name of the local branch that `revision` names, if it names one."""
+        options = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options")
+        name = self("rev-parse", *options, revision, ok=None).text
+        return name if name.startswith("refs/heads/") else None
+
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
+        command = ("merge-base", "--is-ancestor", older, newer)
+        return older == newer or self(*command, ok=(0, 1)).status == 0
 
 
 def flags(settings: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from workpen_backends.git.runner import Git, lines
 _UNREAD = re.compile(r"(?m)^(warning: could not open directory .*|[^:]+: Permission denied)$")
 
 
-def changes(git: Git) -> list[tuple[str, str]]:
+def changes(git: Git, pathspecs: Sequence[str] = ()) -> list[tuple[str, str]]:
     """`git status` as pairs of its two-letter code and a path. Ignored folders are not entered."""
     listing = git(
         *("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"),
-        *("--ignored=matching", "--ignore-submodules=dirty"),
+        *("--ignored=matching", "--ignore-submodules=dirty", "--", *pathspecs),
     )
     if unread := _UNREAD.search(listing.stderr):
         raise WorkpenError(f"git cannot read all of {git.folder}: {unread[0]}")
@@ -52,11 +52,12 @@ def _is_regular(path: str) -> bool:
     return os.path.lexists(path) and stat.S_ISREG(os.lstat(path).st_mode)
 
 
-def hidden_edits(git: Git) -> list[str]:
+def hidden_edits(git: Git, pathspecs: Sequence[str] = ()) -> list[str]:
     """What assume-unchanged or skip-worktree hide, found through an index without those flags."""
     has_folder = cache(lambda folder: os.path.isdir(f"{git.folder}/{folder}"))
     suspects = set()
-    for tag, name in re.findall(rb"\0([a-zS]) ([^\0]+)", b"\0" + git("ls-files", "-vz").stdout):
+    listing = git("ls-files", "-vz", "--", *pathspecs).stdout
+    for tag, name in re.findall(rb"\0([a-zS]) ([^\0]+)", b"\0" + listing):
         path, may_be_absent = os.fsdecode(name), tag in b"sS"
         if not may_be_absent or (
             has_folder(path.rpartition("/")[0]) and os.path.lexists(git.folder / path)

@@ -168,7 +168,8 @@ class Changes(ABC):
     def commit(self, message: str) -> Self:
         """Commit the uncommitted work in the workspace, with the user's hooks.
 
-        Return the changes up to that commit, without anything that was written since.
+        Return the changes up to that commit, without anything that was written since. They must
+        keep the target as it was first read, because that is what `check` has seen.
         """
         return self
 

@@ -83,7 +83,7 @@ class Source:
     def refuse_stranded(self, changes: Changes, verb: str) -> None:
         """With nothing to deliver: only what is checked out counts, and that need not be all."""
         commit = next((it for it in self.status.work if it.kind == "commit"), None)
-        if commit and changes.checkout_command:
+        if commit and changes.checkout_command and not changes.paths:
             command = changes.checkout_command.format(commit.subject.split()[0])
             raise Refused(
                 f"nothing was {verb}, because {self.name} has moved away from its commit"

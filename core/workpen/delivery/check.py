@@ -23,7 +23,7 @@ class Checker:
         self._project, self._delivery, self._changes = project, delivery, changes
         self.script: str = project.trusted("check")
         self.output = ""
-        self._passed: str | None = None
+        self._passed: object = None
 
     def check_out(self, subject: Changes | Trial) -> Path:
         """It gets its own copy of the workspace's dependencies, and of the files that stay."""
@@ -46,8 +46,10 @@ class Checker:
             self._passed = content
 
     def check_alone(self, changes: Changes) -> None:
-        if self.script:
+        """The same for the work as it is, without the target's."""
+        if self.script and (content := changes.diff((), None)) != self._passed:
             self._run(changes, "", "Mend that there, then try again")
+            self._passed = content
 
     def _run(self, subject: Changes | Trial, how: str, advice: str) -> None:
         self._project.progress(Progress("checking"))

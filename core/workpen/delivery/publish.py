@@ -21,8 +21,7 @@ def publish(project: Project, record: Record, message: str | None) -> Published:
     ):
         source.require_ready()
         changes = source.changes(delivery.folder, only_reads=False)
-        if not changes.paths:
-            source.refuse_stranded(changes, "published")
+        source.refuse_stranded(changes, "published")
         source.refuse_included(changes)
         source.require_message(changes, message)
         changes.require_pushable(message)
@@ -39,13 +38,12 @@ def publish(project: Project, record: Record, message: str | None) -> Published:
 
 
 def _checked(source: Source, checker: Checker, changes: Changes, message: str | None) -> Changes:
-    """Check before the commit, so that a failure leaves none, and again if files changed."""
+    """Check before the commit, so that a failure leaves none, and again if that differs."""
     checker.check_alone(changes)
     if changes.needs_commit:
         changes = changes.commit(str(message))
         source.refuse_included(changes)
-        if source.rewritten():
-            checker.check_alone(changes)
+        checker.check_alone(changes)
     elif checker.script and changes.pushes_files:
         source.refuse_rewritten()
     return changes
