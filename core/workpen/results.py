@@ -65,6 +65,7 @@ class Synced(_Sentence):
 class Published(_Sentence):
     branch: str | None
     revision: str | None
+    url: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

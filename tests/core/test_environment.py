@@ -1,6 +1,7 @@
 """In a workspace, nothing leads back to the main checkout, and the ports are its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -55,7 +56,7 @@ def test_every_way_in_has_the_workspaces_venv(repo, tmp_path):
     env = os.environ | active | scripts
     cli(repo.path, "create", "job", env=env)
     cli(repo.path, "run", "job", "--", "sh", "-c", note, env=env)
-    cli(repo.path, "merge", "job", env=env)
+    cli(repo.path, "check", "job", env=env)
     with StandIn() as client:
         script = tmp_path / "env.sh"
         client.send(
@@ -63,7 +64,8 @@ def test_every_way_in_has_the_workspaces_venv(repo, tmp_path):
         )
         sh("sh", "-c", f". {script}; {note}", cwd=repo.root / "job/src", env=env)
     cli(repo.path, "remove", "job", env=env)
-    assert seen.read_text().splitlines() == [f"{repo.root}/job/.venv {repo.root}/job/.venv/bin"] * 5
+    lines = re.sub(r"\+trial-\w+", "", seen.read_text()).splitlines()
+    assert lines == [f"{repo.root}/job/.venv {repo.root}/job/.venv/bin"] * 5
 
     seen.unlink()
     write(tmp_path, {"tasks": "one\n"})

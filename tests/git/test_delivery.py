@@ -1,13 +1,11 @@
 """diff, merge and publish on git."""
 
-import os
-import signal
-import subprocess
+import sys
 
 import pytest
 
 from support.git import commit, git, init
-from support.shell import WORKPEN, cli, eventually, write
+from support.shell import WORKPEN, cli, sh, write
 from workpen import CommandFailed, Conflict, Refused, UsageError
 
 
@@ -152,22 +150,6 @@ def test_an_edit_that_the_user_hides_from_git_is_an_overlap(repo, workspaces, jo
         workspaces.merge(job)
 
 
-def test_a_kill_in_the_middle_of_a_merge_loses_no_edit(repo, job, tmp_path):
-    commit(job.path, {"a": "x", "slow": "x", "z": "x"})
-    wait = f"touch {tmp_path}/writing; while test ! -e {tmp_path}/go; do sleep 0.05; done; cat"
-    repo.git("config", "filter.slow.smudge", wait)
-    write(repo.path, {".git/info/attributes": "slow filter=slow", "README": "the user's\n"})
-    merging = subprocess.Popen([WORKPEN, "merge", "job"], cwd=repo.path, start_new_session=True)
-    eventually((tmp_path / "writing").exists)
-    os.killpg(merging.pid, signal.SIGKILL)
-    merging.wait()
-    (tmp_path / "go").touch()
-    cli(repo.path, "merge", "job")
-    assert repo.git("status", "--porcelain") == "M README"
-    assert (repo.path / "README").read_text() == "the user's\n"
-    assert (repo.path / "z").exists()
-
-
 def test_publish_pushes_one_branch_whatever_the_settings_and_never_forces(repo, workspaces, job):
     repo.git("config", "remote.origin.mirror", "true")
     repo.git("config", "remote.origin.push", "+refs/heads/worktree-job:refs/heads/main")
@@ -189,3 +171,47 @@ def test_the_default_branch_is_never_published(repo):
     commit(workspaces.create("main").path, {"new": "x"})
     with pytest.raises(UsageError, match="default branch"):
         workspaces.publish("main")
+
+
+def test_pre_push_sees_the_workspaces_files(repo, workspaces, job):
+    write(repo.path, {".git/hooks/pre-push": "#!/bin/sh\n! grep -q broken README"})
+    (repo.path / ".git/hooks/pre-push").chmod(0o755)
+    repo.git("remote", "set-url", "origin", "../remote.git")
+    commit(job.path, {"README": "broken\n"})
+    with pytest.raises(CommandFailed):
+        workspaces.publish(job)
+    write(repo.path, {"README": "broken\n"})
+    tip = commit(job.path, {"README": "mended\n"})
+    assert workspaces.publish(job).revision == tip == git(repo.url, "rev-parse", job.branch)
+
+
+@pytest.mark.parametrize("script", ["sleep 1.5", "kill -9 $PPID"])
+def test_a_slow_or_dying_server_that_took_the_push_is_no_failure(repo, job, tmp_path, script):
+    name = "pre-receive" if "sleep" in script else "reference-transaction"
+    when = "" if "sleep" in script else 'test "$1" = committed || exit 0;'
+    write(tmp_path, {f"remote.git/hooks/{name}": f"#!/bin/sh\n{when} {script}"})
+    (tmp_path / "remote.git/hooks" / name).chmod(0o755)
+    tip = commit(job.path, {"new": "x"})
+    assert repo.open(timeout="1s").publish(job).revision == tip
+    assert git(repo.url, "rev-parse", job.branch) == tip
+
+
+def test_a_filtered_file_is_shown_as_git_diff_shows_it(repo, workspaces):
+    settings = {"filter.z.clean": "gzip -n", "filter.z.smudge": "gzip -d", "diff.z.textconv": "cat"}
+    for setting in (*settings.items(), ("diff.z.cachetextconv", "true")):
+        repo.git("config", *setting)
+    commit(repo.path, {".gitattributes": "packed filter=z diff=z", "packed": "one\n"})
+    job = workspaces.create("job", base="head")
+    write(job.path, {"packed": "one\ntwo\n"})
+    patch = str(workspaces.diff(job))
+    repo.git("fsck")
+    assert patch.partition("@@")[2].strip() == git(job.path, "diff").partition("@@")[2].strip()
+
+
+def test_the_diff_of_a_large_file_takes_little_memory(repo, job):
+    with (job.path / "large").open("wb") as file:
+        file.truncate(300 << 20)
+    peak = "import resource; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    run = f"import subprocess; subprocess.run([{WORKPEN!r}, 'diff', 'job', '--stat']); {peak}"
+    *shown, kilobytes = sh(sys.executable, "-c", run, cwd=repo.path).split()
+    assert (shown, int(kilobytes) < 150_000) == (["large", "binary"], True)

@@ -170,7 +170,7 @@ class GitTrial(Trial):
         git("read-tree", "-m", "-u", old, new)
 
 
-def recover(repository: GitRepository, checkout: Checkout, note: Note) -> bool:
+def recover(repository: GitRepository, checkout: Checkout, note: Note) -> bool | None:
     git_dir = checkout.git_dir
     if index.holder_of(git_dir):
         refs = (git_dir / "HEAD", repository.common / note["position"][1])
@@ -183,8 +183,9 @@ def recover(repository: GitRepository, checkout: Checkout, note: Note) -> bool:
         return False
     if checkout.position == [note["result"], note["position"][1]]:
         _finish(repository, checkout, note)
+        return True
     index.release(git_dir)
-    return True
+    return None
 
 
 def _finish(repository: GitRepository, checkout: Checkout, note: Note) -> None:

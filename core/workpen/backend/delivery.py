@@ -198,10 +198,10 @@ class Deliverable(Protocol):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
         """Read the workspace's work. Change nothing."""
 
-    def recover(self, workspace: Workspace | None, note: Any, scratch: Path) -> bool:
+    def recover(self, workspace: Workspace | None, note: Any, scratch: Path) -> bool | None:
         """Deal with a `land` that failed or was killed, in `workspace` or the main checkout.
 
-        Past its point of no return, finish it and return True. Also return True if the user has
-        since moved the checkout on. Otherwise undo what it did to the VCS's own state, locks
-        included, and return False: the core then puts the files back. It may be run again.
+        Past its point of no return, finish it and return True. If the user has since moved the
+        checkout on, return None. Otherwise undo what it did to the VCS's own state, locks included,
+        and return False: the core then puts the files back. It may be run again.
         """

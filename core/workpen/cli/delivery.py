@@ -175,6 +175,7 @@ def _finish(
         rows = [(it.name, it.outcome, target(it) or "", summary(it.files, 3)) for it in results]
         show_table(("NAME", "OUTCOME", heading, "FILES"), rows)
     statuses = {it.error.exit_status for it in results if it.error}
+    statuses |= {Refused.exit_status for it in results if it.outcome == "conflict"}
     if len(results) > 1 and statuses and Refused.exit_status not in statuses:
         sys.exit(1)
     sys.exit(max(statuses, default=0))

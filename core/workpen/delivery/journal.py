@@ -24,6 +24,7 @@ from workpen.system.locks import Busy, lock
 _MAIN = "main"
 _JOURNAL = "journal.json"
 _TRIAL_MARK = "+trial-"
+_STATES = {True: "now complete", False: "now undone", None: "left as it is: you have gone on since"}
 
 
 class Delivery:
@@ -99,12 +100,12 @@ class Delivery:
                 f" earlier files are in {self._old}; take what you need, then delete {self.folder}"
             ) from error
 
-    def _settle(self) -> bool:
-        """Return whether the landing stands."""
+    def _settle(self) -> bool | None:
+        """Return what `Deliverable.recover` returns."""
         journal = self._journal()
         with cancelled_by(None), self._project.backend(name=journal["backend"]) as backend:
             able, scratch = cast(Deliverable, backend), self.folder / "scratch"
-            if not (stands := able.recover(self._workspace, journal["note"], scratch)):
+            if (stands := able.recover(self._workspace, journal["note"], scratch)) is False:
                 self._put_back(cast(dict[str, str], journal["before"]))
         (self.folder / _JOURNAL).unlink()
         return stands
@@ -131,9 +132,6 @@ class Delivery:
                     files.move_file(olds[path], self.checkout / path)
         if kept:
             log.warning("edited since, and so left as they are: %s", summary(sorted(kept)))
-
-
-_STATES = {True: "now complete", False: "now undone"}
 
 
 @contextmanager
