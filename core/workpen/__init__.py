@@ -15,6 +15,7 @@ from workpen.backend.diff import LARGE_FILE as LARGE_FILE
 from workpen.backend.diff import Diff as Diff
 from workpen.backend.diff import FileChange as FileChange
 from workpen.backend.diff import overlapping as overlapping
+from workpen.backend.file_merge import FileMode as FileMode
 from workpen.backend.file_merge import file_diff as file_diff
 from workpen.backend.file_merge import merge_text as merge_text
 from workpen.backend.include import copy_includes as copy_includes

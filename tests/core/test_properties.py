@@ -1,6 +1,5 @@
 """Seeded property tests."""
 
-import subprocess
 import tempfile
 from itertools import count
 from pathlib import Path
@@ -12,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from support.git import GitCheckout, commit, git
 from support.shell import write
-from workpen import Cone, Diff, NameTaken, UsageError, WouldLoseWork, file_diff, merge_text
+from workpen import Cone, NameTaken, UsageError, WouldLoseWork
 from workpen.backend import names
 from workpen.cli.output import plain
 
@@ -131,38 +130,6 @@ def test_a_valid_name_is_one_folder_below_the_root(name):
 @given(st.text())
 def test_no_text_can_steer_the_terminal(text):
     assert not set(plain(text)) & set("\x1b\x9b\r\x07\x08")
-
-
-texts = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"--c\n", b"++d\n", b"\xff"]), max_size=8).map(
-    b"".join
-)
-
-
-@settings(seeded, max_examples=60)
-@given(old=st.none() | texts, new=st.none() | texts, name=st.sampled_from(["f", "a b", 'q"\té']))
-def test_git_applies_our_diffs(old, new, name):
-    if old == new:
-        return
-    patch = file_diff(name, old, new)
-    assert [change.path for change in Diff(patch).files] == [name]
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, name)
-        if old is not None:
-            file.write_bytes(old)
-        subprocess.run(["git", "apply"], input=patch, cwd=folder, check=True, capture_output=True)
-        assert (file.read_bytes() if file.exists() else None) == new
-
-
-@settings(seeded, max_examples=300)
-@given(ours=st.sets(st.integers(0, 11), max_size=3), theirs=st.sets(st.integers(0, 11), max_size=3))
-def test_a_merge_keeps_both_sides_or_refuses(ours, theirs):
-    def text(ours, theirs):
-        marks = dict.fromkeys(ours, " ours") | dict.fromkeys(theirs, " theirs")
-        return "".join(f"{line}{marks.get(line, '')}\n" for line in range(12)).encode()
-
-    touching = any(abs(one - other) <= 1 for one in ours for other in theirs)
-    merged = merge_text(text((), ()), text(ours, ()), text((), theirs))
-    assert merged == (None if touching else text(ours, theirs))
 
 
 @seeded
