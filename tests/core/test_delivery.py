@@ -125,13 +125,15 @@ def test_a_full_disk_takes_all_or_nothing(tmp_path):
         for room in $(seq 0 60 1200); do
             cat /dev/zero > ../fill || truncate -s -${room}K ../fill
             workpen merge job && break
-            test "$(git status --porcelain; cat f*)" = old
+            test "$(git --no-optional-locks status --porcelain; cat f*)" = old
             echo refused
         done
-        git status --porcelain; cat f? | wc -c
+        rm ../fill; git status --porcelain; cat f? | wc -c
     """
     (tmp_path / "disk").mkdir()
-    said = with_mounts(f"mount -t tmpfs -o size=4m tmpfs {tmp_path}/disk", script.strip(), cwd=tmp_path).split()
+    said = with_mounts(
+        f"mount -t tmpfs -o size=4m tmpfs {tmp_path}/disk", script.strip(), cwd=tmp_path
+    ).split()
     assert (set(said[:-1]), len(said) > 10, said[-1]) == ({"refused"}, True, "400000")
 
 

@@ -20,7 +20,7 @@ from workpen import (
     children,
     workspace_variables,
 )
-from workpen_backends.git import gitpython, index, layout, status, submodules
+from workpen_backends.git import index, layout, patch, status, submodules
 from workpen_backends.git.commits import Commits
 from workpen_backends.git.create import Create
 from workpen_backends.git.history import only_in
@@ -112,17 +112,13 @@ class GitChanges(Changes):
         return self.commits.git("diff-tree", *options, "--diff-filter=A", input=own).fields
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
-        git, old, pathspecs = self._writing(self.own.git), self.lineage.start, list(paths)
-        changed = self.commits.differing(old, self.tip)
+        git, old = self._writing(self.own.git), self.lineage.start
         if against:
             git, old = self._beside(git, against), against.tip
-            either = {*changed, *against.commits.differing(against.lineage.start, old)}
-            same = Commits(git).differing(old, self.tip).keys() - either
-            old = self._with_files_of(git, old, self.tip, same) if same else old
-            changed = dict.fromkeys(either, "")
-        names = [f"{tree}:{path}" for path in changed for tree in (old, self.tip)]
-        large = {name.partition(":")[2] for name in _larger_than_limit(git, names)}
-        return gitpython.diff(git.configured(_STREAMING), old, self.tip, pathspecs, large)
+            own = (it.commits.differing(it.lineage.start, it.tip) for it in (self, against))
+            if unrelated := set(Commits(git).differing(old, self.tip)).difference(*own):
+                old = self._with_files_of(git, old, self.tip, unrelated)
+        return patch.between(git, old, self.tip, paths)
 
     def _with_files_of(self, git: Git, tree: str, other: str, paths: Collection[str]) -> str:
         git = git.with_index(self.scope.scratch / "against")
@@ -224,10 +220,3 @@ def _emptied_folders(root: Path, paths: Iterable[str]) -> set[str]:
     """git may take these for renamed, and then a file that the other side adds there conflicts."""
     folders = {folder for path in paths for folder in ancestors(path)}
     return {folder for folder in folders if not children(root / folder)}
-
-
-def _larger_than_limit(git: Git, names: Sequence[str]) -> list[str]:
-    names = [name for name in names if "\n" not in name]
-    sizes = git("cat-file", "--batch-check=%(objectsize)", input=lines(names)).text.split("\n")
-    pairs = zip(names, sizes, strict=False)
-    return [name for name, size in pairs if size.isdigit() and int(size) > LARGE_FILE]

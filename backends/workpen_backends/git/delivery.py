@@ -13,7 +13,9 @@ class Deliver(Create):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
         return GitChanges(self, workspace, scope)
 
-    def recover(self, workspace: Workspace | None, note: landing.Note, scratch: Path) -> bool | None:
+    def recover(
+        self, workspace: Workspace | None, note: landing.Note, scratch: Path
+    ) -> bool | None:
         return landing.recover(self, landing.Checkout.of(self, workspace), note)
 
     def behind(self, workspace: Workspace) -> int | None:
