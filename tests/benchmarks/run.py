@@ -252,6 +252,44 @@ def spare_costs(bench):
     psutil.wait_procs(janitors)
 
 
+def landing(bench, rounds):
+    """Twenty agents. Each edits ten files of its own, and four of them the same line of another."""
+    workspaces, source = Workspaces(bench.source), bench.source
+    files = sorted(it for it in source.rglob("*") if it.is_file() and "/." not in str(it))
+    shared, *files = (str(it.relative_to(source)) for it in files[:: len(files) // 250])
+    for number in range(20):
+        folder = workspaces.create(f"agent{number}").path
+        for name in [*files[number * 10 :][:10], *[shared] * (number >= 16)]:
+            with (folder / name).open("a") as file:
+                file.write(f"agent {number}\n")
+    time.sleep(1)
+    for _ in range(rounds):
+        for front in FRONTS[:2]:
+            bench.call("list of 20", front, "list")
+            bench.call("conflicts of 20", front, "conflicts")
+    for number in range(10):
+        bench.call("merge", FRONTS[number % 2], "merge", f"agent{number}", message="Work")
+    if bench.system == "svn":
+        sh("svn", "commit", "-qm", "Work", source)
+        sh("svn", "update", "-q", source)
+    for front in FRONTS[:2]:
+        bench.call("list of 20, after 10 merges", front, "list")
+        bench.call("conflicts of 20, after 10 merges", front, "conflicts")
+    for number in range(10, 20):
+        bench.call("sync", FRONTS[number % 2], "sync", f"agent{number}")
+
+    with (workspaces.create("large").path / "large.bin").open("wb") as file:
+        file.writelines(os.urandom(1 << 20) for _ in range(2048))
+    program = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    with bench.timing("diff of a 2 GB file", "CLI"):
+        said = sh(sys.executable, "-c", program, WORKPEN, "diff", "large", cwd=source)
+    bench.report(f"{bench.system}, landing")
+    print(f"\nPeak memory of that diff, in any one process: {int(said.split()[-1]) // 1000} MB")
+
+
 def peak_memory(source):
     """Of Python alone, over a spare's making, a create, a remove and the trash's shedding."""
     program = (
@@ -264,13 +302,14 @@ def peak_memory(source):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="such as git:10000, hg:200, git:all or extras")
+    parser.add_argument("cases", nargs="*", help="such as git:10000, git:all, hg:landing or extras")
     parser.add_argument("--tree", type=Path, help="a real source tree; else files are generated")
     parser.add_argument("--warmtree", default=shutil.which("warmtree"), help="its executable")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     largest = "git:all" if arguments.tree else "git:100000"
     default = ["git:200", "git:10000", largest, "hg:200", "hg:10000", "svn:200", "svn:10000"]
+    default += [f"{system}:landing" for system in NATIVE]
 
     for case in arguments.cases or [*default, "extras"]:
         with tempfile.TemporaryDirectory() as scratch:
@@ -279,6 +318,11 @@ def main():
                 extras(Path(scratch), arguments)
                 continue
             system, _, size = case.partition(":")
+            if size == "landing":
+                fill(Path(scratch, "repo"), arguments.tree, 10_000)
+                with getattr(trees, system)(Path(scratch, "repo")) as source:
+                    landing(Bench(system, source, 0), arguments.rounds)
+                continue
             files = fill(
                 Path(scratch, "repo"), arguments.tree, None if size == "all" else int(size)
             )

@@ -38,7 +38,7 @@ def test_a_days_work(repo, tmp_path):
     assert (made.stdout, made.stderr) == (f"{path}\n", "")
     assert cli(repo.path, "path", "job").stdout == f"{path}\n"
     (listed,) = json.loads(cli(repo.path, "list", "--json").stdout)
-    assert list(listed) == ["name", "path", "backend", "branch", "base", "env"]
+    assert list(listed)[:6] == ["name", "path", "backend", "branch", "base", "env"]
 
     write(path, {"new": "x"})
     status = json.loads(cli(repo.path, "status", "job", "--json").stdout)

@@ -399,7 +399,7 @@ class TestServer:
     def test_an_outage_in_mid_fetch(
         self, repo, workspaces, git_server, outage, caplog, monkeypatch
     ):
-        monkeypatch.setattr("workpen_backends.git.remote.STALL", 2)
+        monkeypatch.setenv("WORKPEN_TIMEOUT", "2s")
         known = repo.git("rev-parse", "HEAD")
         repo.advance({"large": os.urandom(400_000).hex()})
         repo.advance({"other": os.urandom(400_000).hex()}, "refs/pull/1/head")

@@ -4,6 +4,7 @@ import pytest
 
 from support.git import commit, git
 from support.shell import cli, write
+from workpen import Refused
 
 ENTRY = [f".git/worktrees/*/{name}" for name in ("HEAD", "commondir", "gitdir", "index")]
 FILES = ["../*.worktrees/job/.git", ".git/refs/heads/worktree-job", *ENTRY]
@@ -62,3 +63,36 @@ def test_an_empty_ref_of_the_trash_does_not_go_on_failing_gc(repo, workspaces):
     assert workspaces.doctor()["problems"]
     assert not workspaces.doctor(repair=True)["problems"]
     repo.git("gc", "-q")
+
+
+@pytest.mark.parametrize("name", ["included", "given"])
+def test_an_empty_list_of_what_must_stay_behind_lets_nothing_out(repo, name):
+    write(repo.path, {".env": "secret", ".worktreeinclude": ".env"})
+    workspaces = repo.open(setup="touch by-setup")
+    job = workspaces.create("job")
+    write(job.path, {".gitignore": "", ".env": "edited"})
+    (job.home / f"{name}.json").write_bytes(b"")
+    with pytest.raises(Refused, match="--repair"):
+        workspaces.publish(job, message="Scaffold")
+    assert workspaces.doctor()["problems"]
+    assert not workspaces.doctor(repair=True)["problems"]
+    assert ".env" not in [change.path for change in workspaces.diff(job).files]
+    assert ("included", ".env", "") in workspaces.status(job).work
+
+
+@pytest.mark.parametrize("is_trashed", [False, True])
+def test_files_that_have_lost_their_record_are_kept(repo, workspaces, is_trashed):
+    path, tip = with_work(workspaces)
+    if is_trashed:
+        workspaces.remove("job", force=True)
+    for file in repo.path.glob(".git/workpen/*/*/record*.json"):
+        file.write_bytes(b"")
+    assert "--repair" in cli(repo.path, "doctor", expect=1).stdout
+    cli(repo.path, "doctor", "--repair")
+    if is_trashed:
+        (kept,) = repo.path.glob(".git/workpen/lost/*/tree/README")
+        assert kept.read_text() == "edited\n"
+    else:
+        assert_whole(repo, path, tip)
+        repo.git("worktree", "remove", "--force", path)
+    workspaces.create("job", reuse=True)

@@ -54,7 +54,6 @@ class GitChanges(Changes):
             backend.make_scratch_objects(self._objects)
         self.commits = Commits(self._writing(self.target.git))
         self.head = self.own.head
-        self._files = {it.subject for it in scope.work if it.kind in _FILES} - set(scope.skip)
 
     def _writing(self, git: Git) -> Git:
         return git.writing_to(self._objects) if self._objects else git
@@ -66,7 +65,8 @@ class GitChanges(Changes):
     @cached_property
     def paths(self) -> Collection[str]:
         committed = self.commits.differing(self.lineage.start, self.head)
-        paths = {*committed, *self._files}
+        files = {it.subject for it in self.scope.work if it.kind in _FILES} - set(self.scope.skip)
+        paths = {*committed, *files}
         return paths | _emptied_folders(self.workspace.path, paths)
 
     @cached_property
@@ -96,7 +96,8 @@ class GitChanges(Changes):
     @cached_property
     def tip(self) -> str:
         """HEAD, or a commit on top of it with the uncommitted work."""
-        tree = self.snapshot("write-tree").text if self._files else None
+        may_differ = any(it.kind != "commit" for it in self.scope.work)
+        tree = self.snapshot("write-tree").text if may_differ else None
         if tree is None or tree == self.commits.tree_of(self.head):
             return self.head
         return self.commits.make(tree, [self.head])

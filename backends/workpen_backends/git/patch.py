@@ -51,7 +51,7 @@ def _run(git: Git, *args: str) -> bytes:
     assert git.git_dir
     # GitPython cannot unset the variables that we inherit in a git hook, so we set each.
     env = {name: value or "0" for name, value in variables.items()}
-    env |= {"GIT_COMMON_DIR": str(layout.common_dir(git.folder))}
+    env |= {"GIT_COMMON_DIR": str(layout.common_dir(git.git_dir))}
     env |= {"GIT_INDEX_FILE": str(git.git_dir / "index")}
     with traced(["git", *args]):
         running = Command(git.folder).execute(

@@ -35,6 +35,7 @@ def merge(project: Project, record: Record, target: Record | None, options: Opti
     with journal.holding(project, into) as delivery, opened(project, record, "merge") as source:
         source.require_ready()
         changes = source.changes(delivery.folder, into=target, only_reads=False)
+        checker = Checker(project, delivery, changes)
         trial = _try(project, source, changes, options)
         if trial.is_empty:
             source.note_delivered(trial.delivered)
@@ -44,7 +45,6 @@ def merge(project: Project, record: Record, target: Record | None, options: Opti
         if target:
             in_use.require_no_other_agent(target, project.start)
 
-        checker = Checker(project, delivery, changes)
         checker.check_merged(trial)
         if changes.needs_commit:
             trial = _try(project, source, changes.commit(str(options.message)), options)

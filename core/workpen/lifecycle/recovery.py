@@ -52,7 +52,7 @@ def settle(project: Project, key: str) -> Record | None:
     record = project.store.load(key)
     if record is None:
         if holds_files(home):
-            raise DamagedRecord(f"{home} has lost its record; move it away to free the name")
+            raise DamagedRecord(f"{home} has lost its record; run: workpen doctor --repair")
         if home.exists():
             home.rename(project.store.new_garbage())
         return None

@@ -10,7 +10,7 @@ from workpen.errors import WorkpenError
 from workpen.lifecycle import repair
 from workpen.safety import hooks
 from workpen.store.project import Project
-from workpen.store.records import Record, holds_files
+from workpen.store.records import Record, holds_files, is_lost
 from workpen.system.files import children
 from workpen.system.process import redact
 
@@ -35,7 +35,7 @@ def examine(project: Project) -> dict[str, Any]:
                 folders.append(record.workspace.path)
                 problems += _damage(project, record)
             elif holds_files(home):
-                problems.append(f"{home} has lost its record; take what you need, and delete it")
+                problems.append(f"{home} has lost its record; run: workpen doctor --repair")
         except WorkpenError as error:
             problems.append(str(error))
     try:
@@ -70,6 +70,11 @@ def _damage(project: Project, record: Record) -> list[str]:
 
 def mend_all(project: Project) -> None:
     store = project.store
+    for home in (*children(store.live), *children(store.trash)):
+        if is_lost(home):
+            with store.claim(home.name):
+                if is_lost(home):  # or else a create was only writing its first record
+                    repair.set_aside(store, home)
     for listed in (*store.records(store.trash), *store.records(store.live)):
         with store.claim(names.key(listed.workspace.name)):
             if (record := Record.load(listed.home)) and _is_at_rest(project, record):

@@ -1,16 +1,21 @@
 """What a workspace holds: the backend's findings, less the files that we put there ourselves."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
-from workpen.errors import Cancelled
-from workpen.model import FILE_KINDS, Status, Work, Workspace
+from workpen.backend.include import INCLUDE_FILE, select_includes
+from workpen.backend.protocols import IncludeMatcher
+from workpen.errors import Cancelled, DamagedRecord
+from workpen.model import FILE_KINDS, Damage, Status, Work, Workspace
 from workpen.safety.in_use import ProcessTable
 from workpen.store.folder_mark import is_ours, require_mounted, without_folder
 from workpen.store.records import Record
 from workpen.system.fingerprints import Snapshot, digest
+
+_LEFT_OUT = ("included", "given")
+"""The lists of the files that must not be delivered."""
 
 
 def status(record: Record, backend: IsolationBackend, table: ProcessTable | None = None) -> Status:
@@ -91,5 +96,22 @@ def _delivered(workspace: Workspace, works: Iterable[Work]) -> dict[str, Snapsho
     return {kind: _snapshot(workspace, f"delivered-{kind}") for kind in {it.kind for it in works}}
 
 
+def damage(workspace: Workspace, backend: IsolationBackend) -> Iterator[Damage]:
+    """Without its fingerprints a file is work again. Included ones must also stay behind."""
+
+    def list_included() -> None:
+        included = Snapshot(workspace.path, workspace.home / "included.json")
+        if isinstance(backend, IncludeMatcher) and (workspace.source / INCLUDE_FILE).is_file():
+            included.name(select_includes(workspace, backend))
+        included.save()
+
+    for file in (workspace.home / f"{name}.json" for name in _LEFT_OUT):
+        if Snapshot(workspace.path, file).is_damaged:
+            yield Damage(file, list_included if file.stem == "included" else file.unlink)
+
+
 def _snapshot(workspace: Workspace, name: str) -> Snapshot:
-    return Snapshot(workspace.path, workspace.home / f"{name}.json")
+    snapshot = Snapshot(workspace.path, file := workspace.home / f"{name}.json")
+    if snapshot.is_damaged and name in _LEFT_OUT:
+        raise DamagedRecord(f"{file} is damaged; run: workpen doctor --repair")
+    return snapshot

@@ -24,6 +24,7 @@ class Store:
         self.garbage = folder / "garbage"
         self.busy = folder / "busy"
         self.deliveries = folder / "deliveries"
+        self.lost = folder / "lost"
         self.logs = folder / "logs"
         self.index = folder / "index.json"
         self.addresses = folder / "addresses.json"

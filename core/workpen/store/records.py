@@ -124,9 +124,10 @@ class Record:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, TypeError, KeyError, AttributeError) as error:
+            advice = "run: workpen doctor --repair" if is_lost(home) else f"move {home} away"
             raise DamagedRecord(
                 f"{path} is damaged ({error}), so that workspace is left as it is."
-                f" To manage it by hand from now on, move {home} away"
+                f" To manage it by hand from now on, {advice}"
             ) from error
         return record
 
@@ -134,6 +135,17 @@ class Record:
 def holds_files(home: Path) -> bool:
     """Whether a folder without a record has more in it than the leftovers of a first write."""
     return any(child.suffix != ".tmp" for child in children(home))
+
+
+def is_lost(home: Path) -> bool:
+    """Whether both copies of the record are missing, empty or cut short."""
+    try:
+        _read(home)
+    except (FileNotFoundError, NotADirectoryError):
+        return holds_files(home)
+    except ValueError:
+        return True
+    return False
 
 
 def _read(home: Path) -> Any:

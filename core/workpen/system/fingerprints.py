@@ -16,7 +16,10 @@ class Snapshot:
     def __init__(self, root: Path, file: Path | None = None) -> None:
         self.root = root
         self._file = file
-        self._entries: dict[str, tuple[str, str, str]] = read_json(file, {}) if file else {}
+        found = read_json(file, None) if file else None
+        self._entries: dict[str, tuple[str, str, str]] = found if isinstance(found, dict) else {}
+        self.is_damaged = bool(file and not isinstance(found, dict) and file.exists())
+        """If so it is empty, and no file counts as unchanged."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
@@ -26,6 +29,10 @@ class Snapshot:
         for path in paths:
             full = f"{self.root}/{path}"
             self._entries[path] = (_signature(full), digest(full) if content else "", note)
+
+    def name(self, paths: Iterable[str]) -> None:
+        """List these without a fingerprint, so that they count as changed."""
+        self._entries |= dict.fromkeys(paths, ("", "", ""))
 
     def save(self) -> None:
         assert self._file
