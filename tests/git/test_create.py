@@ -396,10 +396,8 @@ class TestServer:
         assert (repo.leftovers(), repo.root.exists()) == ([], False)
 
     @pytest.mark.parametrize("outage", ["stopped", "paused"])
-    def test_an_outage_in_mid_fetch(
-        self, repo, workspaces, git_server, outage, caplog, monkeypatch
-    ):
-        monkeypatch.setenv("WORKPEN_TIMEOUT", "2s")
+    def test_an_outage_in_mid_fetch(self, repo, git_server, outage, caplog):
+        workspaces = repo.open(timeout="2s")
         known = repo.git("rev-parse", "HEAD")
         repo.advance({"large": os.urandom(400_000).hex()})
         repo.advance({"other": os.urandom(400_000).hex()}, "refs/pull/1/head")
