@@ -49,7 +49,7 @@ class Commits:
         return self.git("commit-tree", f"{tree}^{{tree}}", *options, input=text, env=env).text
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}").text
+        return self.git.recall("rev-parse", f"{commit}^{{tree}}").text
 
     def merge(self, ours: str, theirs: str, base: str | None = None) -> Outcome:
         if base:  # `--merge-base` needs git 2.40
@@ -93,9 +93,9 @@ class Commits:
 
     def differing(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs, with its new mode: 000000 if it is gone."""
-        raw = (
-            self.git("diff-tree", "-r", "-z", "--no-renames", old, new).fields if old != new else []
-        )
+        if old == new:
+            return {}
+        raw = self.git.recall("diff-tree", "-r", "-z", "--no-renames", old, new).fields
         return {path: facts.split()[1] for facts, path in zip(raw[::2], raw[1::2], strict=True)}
 
     def listing(self, *revisions: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from workpen import Work, Workspace
@@ -85,11 +85,12 @@ class History:
 
     def at_risk(self, tips: Collection[str]) -> list[Work]:
         """The commits that would go with the workspace and its branch."""
-        if not self._only_here(tips):
+        only_here = cache(self._only_here)
+        if not only_here(frozenset(tips)):
             return []
-        alone = (tip for tip in set(tips) if self._only_here([tip]))
-        risky = [tip for tip in alone if not self._has_content_landed(tip)]
-        return [Work("commit", line) for line in self._only_here(risky)]
+        alone = (tip for tip in set(tips) if only_here(frozenset([tip])))
+        risky = frozenset(tip for tip in alone if not self._has_content_landed(tip))
+        return [Work("commit", line) for line in only_here(risky)]
 
     def has_landed(self, tips: Collection[str]) -> bool:
         return all(any(self._is_in(tip, target) for target in self._targets) for tip in set(tips))

@@ -113,7 +113,7 @@ class Lineage:
 
     def _merged_by_hand(self) -> list[Landed]:
         fork, head = self._workspace.fork, self.head
-        if head in self._bases or not self._git.is_ancestor(head, self.target):
+        if not self._git.is_ancestor(head, self.target) or head in self._bases:
             return []
         return (
             [Landed(start=fork, tip=head, result=head, is_whole=True)] if self._made_here() else []
@@ -134,5 +134,7 @@ class Lineage:
         return not self.reverted and all(it["is_whole"] for it in self._landings[:1])
 
     def _shared_with(self, commits: Sequence[str]) -> list[str]:
-        found = self._git("merge-base", "--all", self.head, *commits, ok=(0, 1)).text.split()
+        found = self._git.recall(
+            "merge-base", "--all", self.head, *sorted(set(commits))
+        ).text.split()
         return found or [self._workspace.fork]

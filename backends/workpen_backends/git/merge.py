@@ -50,7 +50,7 @@ class MergeTrial(GitTrial):
         is_merged = self._method == "merge" and self._commits.git.is_ancestor(tip, head)
         self.is_empty = is_merged or not (self._method == "merge" or self.paths or self.conflicts)
         if method and not (self.conflicts or self.is_empty):
-            self.others = self._commits.listing(
+            self.others = self._theirs and self._commits.listing(
                 _FORMATTED, "--format=%h %s", *self._theirs, f"^{head}"
             )
             self._require_policy()
@@ -201,6 +201,8 @@ class MergeTrial(GitTrial):
             self._arrive_at(self._checkout.head, tree)
 
     def _edited(self, message: str) -> str:
+        if not any(map(self._hooks.exists, ("prepare-commit-msg", "commit-msg"))):
+            return message.strip()
         file, folder = self._changes.scope.scratch / "COMMIT_EDITMSG", self._checkout.git.folder
         layout.write_line(file, message)
         source = "message" if self._method == "squash" else "merge"

@@ -49,7 +49,8 @@ class Git:
     settings: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     _config: dict[str, str] = field(default_factory=dict)
-    """Read once, for all the variants of this one."""
+    _answers: dict[tuple[str, ...], Result] = field(default_factory=dict)
+    """These two are shared by all the variants of this one."""
 
     def with_index(self, index: Path) -> "Git":
         return replace(self, index=index)
@@ -77,6 +78,12 @@ class Git:
         argv, variables = self.configured(config or {}).invocation(args)
         label, shown = f"git {args[0]}", ["git", *args]
         return run(argv, env={**(env or {}), **variables}, label=label, shown=shown, **options)
+
+    def recall(self, *args: str) -> Result:
+        """A question about objects that are given by their ids, so its answer never changes."""
+        if args not in self._answers:
+            self._answers[args] = self(*args, ok=(0, 1))
+        return self._answers[args]
 
     def invocation(self, args: Sequence[str | Path]) -> tuple[list[str], dict[str, str | None]]:
         """The command line, and the changes to the environment."""
@@ -145,8 +152,7 @@ class Git:
         return name if name.startswith("refs/heads/") else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        command = ("merge-base", "--is-ancestor", older, newer)
-        return older == newer or self(*command, ok=(0, 1)).status == 0
+        return older == newer or not self.recall("merge-base", "--is-ancestor", older, newer).status
 
 
 def flags(settings: Mapping[str, str]) -> list[str]:

@@ -3,10 +3,12 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from workpen import Bulk, WorkpenError, Workspace, children
+from workpen import Bulk, WorkpenError, Workspace, children, in_parallel
 from workpen_backends.git import ignore, objects, status, work
 from workpen_backends.git.history import Reflog
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
@@ -31,14 +33,10 @@ class Trash(GitRepository):
             reason = self.lock_reason(workspace) or ""
             stored(workspace)["lock_is_ours"] = reason.startswith(LOCK_PREFIX)
             own = self.refs_of(workspace)
-            reflog = Reflog(own)
+            jobs: list[Callable[[], Any]] = [partial(Reflog, own), partial(_in_index, own, entry)]
+            reflog, staged = in_parallel(lambda job: job(), jobs)
             names = {*reflog.tips, *(commit for commit, _ in reflog.moves), *_in_state_files(entry)}
-            names |= {
-                workspace.base,
-                "AUTO_MERGE",
-                *_PSEUDO_REFS,
-                *_in_index(own, entry, reflog.head),
-            }
+            names |= {workspace.base, "AUTO_MERGE", *_PSEUDO_REFS, *staged}
             roots |= set(filter(None, own.objects(list(names))))
         objects.save(self, workspace, roots)
 
@@ -96,9 +94,9 @@ def _in_state_files(entry: Path) -> Iterator[str]:
                 yield from re.findall(r"\b[0-9a-f]{7,64}\b", file.read_text("ascii", "replace"))
 
 
-def _in_index(git: Git, entry: Path, head: str | None) -> list[str]:
+def _in_index(git: Git, entry: Path) -> list[str]:
     """The objects that the index names, beyond HEAD's. `git gc` fails if one of them is lost."""
-    if head and git("diff-index", "--cached", "--quiet", head, ok=(0, 1)).status == 0:
+    if git("diff-index", "--cached", "--quiet", "HEAD", "--", ok=None).status == 0:
         trees, listing = [], ["--resolve-undo"]
     else:
         with tempfile.TemporaryDirectory() as scratch:
