@@ -90,6 +90,8 @@ class Workspaces:
         for workspace in await _in_thread(partial(iter, self._manager)):
             yield workspace
 
+    adopt = _threaded(manager.Workspaces.adopt)
+    adoptable = _threaded(manager.Workspaces.adoptable)
     check = _threaded(manager.Workspaces.check)
     conflicts = _threaded(manager.Workspaces.conflicts)
     diff = _threaded(manager.Workspaces.diff)
@@ -99,6 +101,7 @@ class Workspaces:
     merge = _threaded(manager.Workspaces.merge)
     merge_each = _threaded(manager.Workspaces.merge_each)
     new_log_folder = _threaded(manager.Workspaces.new_log_folder)
+    note_outcome = _threaded(manager.Workspaces.note_outcome)
     publish = _threaded(manager.Workspaces.publish)
     release = _threaded(manager.Workspaces.release)
     remove = _threaded(manager.Workspaces.remove)

@@ -10,10 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from workpen.backend.diff import Diff
+from workpen.backend.names import request_number
 from workpen.config import parsers, trust
 from workpen.delivery import changes, conflicts, journal, merge, publish, sync
-from workpen.errors import NotFound, Refused, UsageError, WorkpenError, log, os_errors
-from workpen.lifecycle import create, recovery, remove, restore, trash
+from workpen.errors import (
+    NotFound,
+    Refused,
+    UsageError,
+    WorkpenError,
+    log,
+    os_errors,
+    warning_on_failure,
+)
+from workpen.lifecycle import adopt, create, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Progress, Status, Trashed, Workspace
 from workpen.results import Checked, Clash, Merged, Published, Synced, each
@@ -77,6 +86,9 @@ class Workspaces:
         name: str | None = None,
         *,
         base: str | None = None,
+        branch: str | None = None,
+        carry: bool = False,
+        task: str = "",
         sparse: Sequence[str] | None = None,
         symlink: Sequence[str] | None = None,
         ephemeral: bool = False,
@@ -85,14 +97,19 @@ class Workspaces:
     ) -> Workspace:
         """Make a complete, isolated checkout, or fail and leave nothing.
 
-        `name` may be `#12` or a request's URL. `base` is "fresh", "head" or a revision. A sweep
+        `name` may be `#12` or a request's URL. `base` is "fresh", "head", a revision or another
+        workspace. `branch` is used as it is, or made. `carry` copies the uncommitted work. A sweep
         may take an `ephemeral` workspace once it is old, clean and unused. It counts as in use
         while `owner_pid` lives. With `reuse`, an existing workspace is returned as it stands.
         """
         settings = self._project.settings
-        name, base = create.name_and_base(name, base, settings["base"])
+        request = name if name and request_number(name) is not None else None
+        name, base = create.name_and_base(name, base, branch)
         options = create.Options(
             base=base,
+            branch=branch,
+            carry=carry,
+            task=task,
             sparse=settings["sparse"] if sparse is None else _read(parsers.folders, sparse),
             symlink=settings["symlink"] if symlink is None else _read(parsers.folders, symlink),
             ephemeral=ephemeral,
@@ -101,8 +118,27 @@ class Workspaces:
         )
         with self._operation() as project:
             workspace = create.create(project, name, options)
+        if request and (workspace.branch_state.reused or not workspace.is_new):
+            with warning_on_failure(f"{workspace.name} is not at the request's newest head"):
+                self.sync(workspace, onto=request)
         janitor.after_command(project)
         return _with_env(workspace)
+
+    def adopt(self, path: str | os.PathLike[str]) -> Workspace:
+        """Take over the worktree around `path`, where it stands. `setup` is not run."""
+        with self._operation() as project:
+            return _with_env(adopt.adopt(project, Path(path).resolve()))
+
+    def adoptable(self) -> list[Path]:
+        """The worktrees of this repository that are no workspaces yet."""
+        with self._operation(only_reads=True) as project:
+            return adopt.adoptable(project)
+
+    def note_outcome(self, workspace: Workspace | str, outcome: str) -> None:
+        """Say what became of the workspace's `task`, for `list` and `status` to show."""
+        with self._operation() as project, recovery.claimed(project, workspace) as record:
+            record.workspace.outcome = outcome
+            record.save()
 
     @contextmanager
     def temporary(self, name: str | None = None, **options: Any) -> Iterator[Workspace]:
@@ -354,10 +390,17 @@ class Workspaces:
         """As `merge_each`, for `sync`."""
         return each(workspaces, partial(self.sync, **options), Synced.failure, report)
 
-    def publish(self, workspace: Workspace | str, *, message: str | None = None) -> Published:
-        """Put the work on the server, where it disturbs nobody."""
+    def publish(
+        self,
+        workspace: Workspace | str,
+        *,
+        message: str | None = None,
+        pr: bool = False,
+        draft: bool = False,
+    ) -> Published:
+        """Put the work on the server, where it disturbs nobody. `pr` or `draft` opens a request."""
         with self._operation() as project, recovery.claimed(project, workspace) as record:
-            return publish.publish(project, record, message)
+            return publish.publish(project, record, message, pr, draft)
 
     def trust(self) -> dict[str, Any]:
         """Approve, and return, the commands in the repository's file as they read now."""

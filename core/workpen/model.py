@@ -14,6 +14,8 @@ class BranchState:
     """Whether workpen made the branch, and so may delete it."""
     reused: bool = False
     """Whether the branch existed before the workspace did."""
+    is_chosen: bool = False
+    """Whether the user named it, so that no other name will do."""
     keep: bool = False
     """Whether the removal under way leaves the branch."""
     tip: str | None = None
@@ -53,6 +55,10 @@ class Workspace:
     fork: str = field(default="", repr=False)
     """The revision that its own work is counted from: the base, or where a reused branch began."""
     branch_state: BranchState = field(default_factory=BranchState, repr=False)
+    task: str = field(default="", repr=False)
+    """What it was made for, such as its line of a batch."""
+    outcome: str = field(default="", repr=False)
+    """What became of that task."""
     is_new: bool = field(default=False, repr=False)
     """True on the result of a `create` that made the workspace, rather than reused it."""
     unlisted: Container[str] = field(default=(), repr=False)
@@ -114,7 +120,7 @@ class Process(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """What a workspace holds. A backend gives `work` and `landed`; the core adds the rest."""
+    """What a workspace holds. The core adds `users`, `missing`, `behind` and `conflicts`."""
 
     work: Sequence[Work] = ()
     landed: bool = False
@@ -122,6 +128,12 @@ class Status:
     users: Sequence[Process] = ()
     missing: bool = False
     """The folder was deleted or replaced, and not by workpen."""
+    branch: str | None = None
+    """The branch that it is on now, which an agent may have made."""
+    unmerged: int = 0
+    """How many of its commits have not landed, whether or not they are safe elsewhere."""
+    published: bool = False
+    """The server has all that was committed or shelved here, and it has not landed."""
     behind: int | None = None
     """How many revisions of the main checkout it lacks, if that is known."""
     conflicts: Sequence[str] = ()
@@ -138,6 +150,18 @@ class Status:
     @property
     def in_use(self) -> bool:
         return bool(self.users)
+
+    @property
+    def state(self) -> str:
+        """In a word or two, for `list`."""
+        states = {
+            "in use": self.in_use,
+            "has work": self.holds_work,
+            "landed": self.landed,
+            "published": self.published,
+            "committed": self.unmerged,
+        }
+        return next((state for state, holds in states.items() if holds), "disposable")
 
     @property
     def reasons(self) -> list[str]:
@@ -170,6 +194,10 @@ class Status:
             "in_use": self.in_use,
             "users": [user._asdict() for user in self.users],
             "missing": self.missing,
+            "state": self.state,
+            "branch": self.branch,
+            "unmerged": self.unmerged,
+            "published": self.published,
             "behind": self.behind,
             "conflicts": list(self.conflicts),
         }

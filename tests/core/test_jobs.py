@@ -25,7 +25,7 @@ def start(repo, *args):
 def test_run_passes_on_streams_variables_and_status(repo, workspaces):
     script = 'cat; test "$PWD" = "$WORKPEN_PATH" && echo " $1"; exit 7'
     done = cli(repo.path, "run", "--", "sh", "-c", script, "sh", "--help", input="in", expect=7)
-    assert (done.stdout, done.stderr) == ("in --help\n", "")
+    assert (done.stdout, done.stderr[:14]) == ("in --help\n", "workpen: made ")
     assert_nothing_left(repo, workspaces)
 
 
@@ -85,3 +85,38 @@ def test_a_bad_base_is_said_once(repo, tmp_path):
 def test_the_number_of_tasks_is_limited(repo, tmp_path, tasks):
     write(tmp_path, {"tasks": tasks})
     assert "10,000" in cli(repo.path, "batch", tmp_path / "tasks", "--", "true", expect=2).stderr
+
+
+def test_run_and_batch_start_in_the_callers_subfolder(repo):
+    assert cli(repo.path / "src/deep", "run", "--", "ls").stdout == "util.txt\n"
+    args = ("batch", "--json", "--", "test", "-e", "{}")
+    cli(repo.path / "src/deep", *args, input="util.txt\n")
+    (repo.path / "untracked").mkdir()
+    assert "README" in cli(repo.path / "untracked", "run", "--", "ls").stdout
+
+
+def test_a_batch_merges_what_succeeded_and_list_shows_the_rest(repo, workspaces):
+    script = "case $1 in idle) ;; fail) echo > own; exit 5;; *) echo $1 > ${1%-*};; esac"
+    args = ("batch", "-j1", "--then", "merge", "--", "sh", "-c", script, "sh", "{}")
+    done = cli(repo.path, *args, input="new-one\nnew-two\nidle\nfail\n", expect=1)
+    outcomes = [row.split("\t")[1] for row in done.stdout.splitlines()]
+    assert outcomes == ["merged", "conflict", "nothing", "exit 5"]
+    assert repo.git("log", "-1", "--format=%s") == "new-one"
+    tasks = [row.split("\t")[-1] for row in cli(repo.path, "list").stdout.splitlines()]
+    assert tasks == ["new-two: conflict", "fail: exit 5"]
+    assert "outcome: exit 5" in cli(repo.path, "status", list(workspaces)[1].name).stdout
+
+
+def test_a_batch_names_and_publishes_the_agents_own_branch(repo, workspaces):
+    script = "git switch -qc fix/$1; echo > own; git add own; git commit -qm Own"
+    args = ("batch", "--then", "publish", "--", "sh", "-c", script, "sh", "{}")
+    row = cli(repo.path, *args, input="one").stdout.split("\t")
+    assert row[:5] == ["one", "published", "", "1 commit", "fix/one"]
+    assert repo.git("ls-remote", "origin", "fix/one")
+
+
+def test_a_task_that_takes_too_long_is_stopped_with_its_children(repo, workspaces):
+    args = ("batch", "--timeout", "1s", "--then=merge", "--", "sh", "-c", "echo > {}; sleep 300; :")
+    assert "timed out" in cli(repo.path, *args, input="own", expect=1).stdout
+    assert workspaces.status(*workspaces).state == "has work"
+    cli(repo.path, "batch", "--timeout", "soon", "--", "true", input="own", expect=2)

@@ -89,9 +89,10 @@ def test_the_second_format_has_these_keys(workspaces):
         " teardown uptime used workspace"
     )
     assert " ".join(sorted(record["workspace"])) == (
-        "backend base branch created data env ephemeral fork id name path requested source sparse"
+        "backend base branch created data env ephemeral fork id name outcome path requested"
+        " source sparse task"
     )
-    assert sorted(record["branch"]) == ["keep", "ours", "reused", "tip"]
+    assert sorted(record["branch"]) == ["is_chosen", "keep", "ours", "reused", "tip"]
 
 
 def test_unknown_keys_do_no_harm_and_are_kept(workspaces):

@@ -3,19 +3,41 @@
 import re
 from pathlib import Path
 
-from workpen import Branching, Workspace, failure
+from workpen import Branching, Unreachable, Workspace, failure, log
 from workpen_backends.git import layout
+from workpen_backends.git.create import Create
 from workpen_backends.git.history import History
-from workpen_backends.git.repository import GitRepository, stored
+from workpen_backends.git.remote import Remote
+from workpen_backends.git.repository import stored
 from workpen_backends.git.runner import Git
 
 _MOVED = "already exists|but expected|unable to resolve reference|is missing"
 _IN_THE_WAY = "exists; cannot create"
 
 
-class Branches(GitRepository, Branching):
+class Branches(Create, Branching):
     def branch_tip(self, workspace: Workspace, name: str) -> str | None:
         return self.git.commit(f"refs/heads/{name}")
+
+    def fetch_branch(self, workspace: Workspace, name: str) -> str | None:
+        remote, is_chosen = Remote(self), workspace.branch_state.is_chosen
+        if "request" in stored(workspace) or not remote.name:
+            return None
+        if not (is_chosen or self.git.commit(f"refs/remotes/{remote.push_target(name)}/{name}")):
+            return None
+        try:
+            found = remote.find_branch(name)
+        except Unreachable as error:
+            log.warning("%s is made anew, because the remote was not asked: %s", name, error)
+            return None
+        if not found or found[1] != name:
+            return None
+        upstream = {"remote": found[0], "merge": f"refs/heads/{name}"}
+        stored(workspace)["upstream"] = {f"branch.{name}.{k}": it for k, it in upstream.items()}
+        return found[2]
+
+    def fork_of(self, workspace: Workspace, tip: str) -> str:
+        return self.fork_point(tip) or tip
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
         place = ""
@@ -37,7 +59,9 @@ class Branches(GitRepository, Branching):
         old = workspace.base if workspace.branch_state.reused else ""
         git = Git(workspace.path, self.saved_entry(workspace))
         change = ("HEAD", workspace.base, old)
-        return _update(git, _MOVED, "--create-reflog", "-m", "workpen: create", *change)
+        if is_made := _update(git, _MOVED, "--create-reflog", "-m", "workpen: create", *change):
+            self._set_upstream(workspace)
+        return is_made
 
     def move_branch(
         self, workspace: Workspace, name: str, old: str | None, new: str | None
@@ -49,9 +73,12 @@ class Branches(GitRepository, Branching):
         if not new and self.branch_settings(name):
             self.git("config", "--remove-section", f"branch.{name}", ok=None)
         if new and name == workspace.branch:
-            for key, value in stored(workspace).get("upstream", {}).items():
-                self.git("config", key, value, ok=None)
+            self._set_upstream(workspace)
         return True
+
+    def _set_upstream(self, workspace: Workspace) -> None:
+        for key, value in stored(workspace).get("upstream", {}).items():
+            self.git("config", key, value, ok=None)
 
     def switch_branch(self, workspace: Workspace, name: str) -> None:
         if self.entry(workspace).is_dir():

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Self
 
 from workpen import (
-    LARGE_FILE,
     Changes,
     Method,
     Pushed,
@@ -20,25 +19,18 @@ from workpen import (
     children,
     workspace_variables,
 )
-from workpen_backends.git import index, layout, patch, status, submodules
+from workpen_backends.git import index, layout, patch, snapshot, status, submodules
 from workpen_backends.git.commits import Commits
 from workpen_backends.git.create import Create
 from workpen_backends.git.history import only_in
 from workpen_backends.git.landing import Checkout
 from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.merge import MergeTrial
-from workpen_backends.git.remote import Remote
+from workpen_backends.git.publish import Publisher
 from workpen_backends.git.runner import Git, lines
 from workpen_backends.git.sync import SyncTrial
 
 _FILES = ("changed", "staged", "untracked")
-_PATHS = ("--pathspec-file-nul", "--pathspec-from-file=-")
-_STREAMING = {
-    "core.bigFileThreshold": str(LARGE_FILE),
-    "core.packedGitLimit": "32m",
-    "core.packedGitWindowSize": "8m",
-}
-"""With these, git neither loads nor maps a large file whole."""
 
 
 class GitChanges(Changes):
@@ -57,6 +49,11 @@ class GitChanges(Changes):
 
     def _writing(self, git: Git) -> Git:
         return git.writing_to(self._objects) if self._objects else git
+
+    @property
+    def branch(self) -> str:
+        """For messages."""
+        return self.own.branch or self.workspace.name
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -79,19 +76,8 @@ class GitChanges(Changes):
     @cached_property
     def snapshot(self) -> Git:
         """git with an index of all the work, and of nothing that must stay behind."""
-        git = self._writing(self.own.git).with_index(self.scope.scratch / "index")
-        shutil.copy2(self.own.git_dir / "index", self.scope.scratch)
-        found, skip = status.changes(self.own.git.configured(_STREAMING)), self.scope.skip
-        # `git add` fails if even an excluded path is an ignored one.
-        seen = (path for code, path in found if code != "!!")
-        left_out = [path for path in seen if path in skip or path.endswith("/")]
-        left_out += status.falsely_modified(git.configured(_STREAMING), found)
-        pathspecs = [".", *(f":(exclude,literal){path}" for path in left_out)]
-        git("add", "--all", "--sparse", *_PATHS, input=lines(pathspecs, "\0"), config=_STREAMING)
-        if staged := [path for code, path in found if path in skip and code[0] not in "?!"]:
-            pathspecs = [f":(literal){path}" for path in staged]
-            git("reset", "--quiet", self.head, *_PATHS, input=lines(pathspecs, "\0"))
-        return git
+        git = self._writing(self.own.git)
+        return snapshot.take(git, self.own.git_dir / "index", self.scope.scratch, self.scope.skip)
 
     @cached_property
     def tip(self) -> str:
@@ -124,8 +110,7 @@ class GitChanges(Changes):
     def _with_files_of(self, git: Git, tree: str, other: str, paths: Collection[str]) -> str:
         git = git.with_index(self.scope.scratch / "against")
         git("read-tree", tree)
-        pathspecs = lines((f":(literal){path}" for path in paths), "\0")
-        git("reset", "--quiet", "--no-refresh", other, *_PATHS, input=pathspecs)
+        snapshot.unstage(git, paths, other)
         return git("write-tree").text
 
     @staticmethod
@@ -166,11 +151,11 @@ class GitChanges(Changes):
 
     def commit(self, message: str) -> Self:
         """From the snapshot, so that what the agent writes meanwhile is left out."""
-        git_dir, snapshot = self.own.git_dir, self.scope.scratch / "index"
+        git_dir, staged = self.own.git_dir, self.scope.scratch / "index"
         if Checkout.of(self.backend, self.workspace).head != self.head:
             raise Refused(f"{self.workspace.name} has committed meanwhile; try again")
         earlier = Path(shutil.copy2(git_dir / "index", self.scope.scratch / "earlier-index"))
-        index.replace(git_dir, snapshot)
+        index.replace(git_dir, staged)
         try:
             self.snapshot(
                 *("commit", "--quiet", "--file=-"),
@@ -180,7 +165,7 @@ class GitChanges(Changes):
             )
         finally:
             head = Checkout.of(self.backend, self.workspace).head
-            index.replace(git_dir, earlier if head == self.head else snapshot)  # a hook may add
+            index.replace(git_dir, earlier if head == self.head else staged)  # a hook may add
         committed = type(self)(self.backend, self.workspace, self.scope._replace(work=()))
         committed.target = self.target
         return committed
@@ -195,26 +180,24 @@ class GitChanges(Changes):
                     raise Refused(f"{path} is at a commit that exists only there; push it first")
 
     @cached_property
-    def _remote(self) -> Remote:
-        return Remote(self.backend)
+    def _publisher(self) -> Publisher:
+        return Publisher(self)
 
     def require_pushable(self, message: str | None) -> None:
         self.require_shared_submodules()
-        self._remote.require_not_default(str(self.workspace.branch))
+        self._publisher.require_not_default()
+
+    def require_proposable(self) -> None:
+        self._publisher.require_client()
 
     def push(self, message: str | None) -> Pushed:
-        git = self.own.git.configured(self.backend.hooks_in(self.workspace.path))
-        env = workspace_variables(self.workspace)
-        self._remote.push(git, self.head, str(self.workspace.branch), env)
-        return self._pushed()
+        return self._publisher.push()
 
     def find_pushed(self) -> Pushed | None:
-        return self._pushed() if self._remote.has(self.head, str(self.workspace.branch)) else None
+        return self._publisher.find_pushed()
 
-    def _pushed(self) -> Pushed:
-        branch = str(self.workspace.branch)
-        self._remote.note_pushed(self.head, branch)
-        return Pushed(f"pushed {branch} to {self._remote.push_target}", branch, self.head)
+    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
+        return self._publisher.propose(message, is_draft=is_draft)
 
 
 def _emptied_folders(root: Path, paths: Iterable[str]) -> set[str]:

@@ -25,9 +25,11 @@ from workpen import (
 )
 from workpen_backends.git import ignore, layout, submodules
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import GitRepository, stored
+from workpen_backends.git.repository import GitRepository, StoredRequest, stored
+from workpen_backends.git.requests import Requests
 from workpen_backends.git.runner import Git
 
+_INVALID = r"[\x00-\x20\x7f~^:?*\[\\]|@\{|//|^/|/$|\.lock/|^HEAD$"
 _CONVERTS = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)")
 
 
@@ -35,11 +37,13 @@ class Create(GitRepository):
     _shared_base: str | None = None
     """What `resolve` found, if it is the user's commit or the remote's."""
     _followed: str | None = None
-    """The local branch that `resolve` took it from."""
+    """The branch that `resolve` took it from."""
+    _request: StoredRequest | None = None
 
     def resolve(self, base: str) -> str:
-        if (number := request_number(base)) is not None:
-            self._shared_base = Remote(self).request(base, number)
+        if request_number(base) is not None:
+            self._request = Requests(self).fetch(base)
+            self._shared_base = self._request["head"]
         else:
             self._shared_base = Remote(self).fresh() if base == "fresh" else None
         if self._shared_base:
@@ -57,6 +61,9 @@ class Create(GitRepository):
             found = here(*verify, base, ok=(0, 1))
             commit = (found.status == 0 and here.commit(found.text)) or ""
             self._followed = here.branch_named(base)
+            if found_there := self._on_a_remote(base, is_known=bool(commit)):
+                remote, branch, commit = found_there
+                self._followed = f"refs/remotes/{remote}/{branch}"
         if not commit and is_head:
             raise UsageError(f"{self.context.source} has no commit yet; make one first")
         if not commit:
@@ -64,16 +71,35 @@ class Create(GitRepository):
         self._shared_base = commit if is_head and not inside else None
         return commit
 
+    def _on_a_remote(self, base: str, *, is_known: bool) -> tuple[str, str, str] | None:
+        """A remote branch is fetched, unless the name means something else here."""
+        if is_known and not (self._followed or "").startswith("refs/remotes/"):
+            return None
+        if not is_known and any(it.name == base for it in self.context.live()):
+            return None
+        return None if re.search(_INVALID, base) else Remote(self).find_branch(base)
+
+    def fork_point(self, tip: str, *others: str | None) -> str | None:
+        """Where `tip` leaves the main checkout's history, the default branch's and `others`."""
+        lines = ["HEAD", *filter(None, [Remote(self).last_known_tip(), *others])]
+        return self.git("merge-base", tip, *lines, ok=None).text or None
+
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         # Some valid workspace names would be refused by git-check-ref-format(1).
         name = re.sub(r"\.(?=\.|$|lock$)|(?:^|(?<=/))[.-]", "_", workspace.branch or "")
-        if re.search(r"[\x00-\x20\x7f~^:?*\[\\]|@\{|//|^/|\.lock/|^HEAD$", name):
+        if re.search(_INVALID, name):
+            if workspace.branch_state.is_chosen:
+                raise UsageError(f"git does not allow a branch named {workspace.branch!r}")
             raise ConfigError(f"git does not allow a branch named {name!r}; check branch_prefix")
         workspace.branch = name
         stored(workspace)["entry"] = layout.ENTRY_PREFIX + workspace.id
         stored(workspace)["trash_ref"] = f"refs/workpen/trash/{workspace.id}/objects"
         stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
         stored(workspace)["bases"] = {workspace.base: self._followed}
+        if request := self._request:
+            stored(workspace)["request"], stored(workspace)["bases"] = request, {}
+            base_tip = Requests(self).base_tip(request)
+            workspace.fork = self.fork_point(request["head"], base_tip) or workspace.base
         _set_ceiling(workspace)
 
     def create(self, workspace: Workspace) -> None:

@@ -6,7 +6,6 @@ from workpen import Changes, Scope, Workspace
 from workpen_backends.git import landing
 from workpen_backends.git.changes import GitChanges
 from workpen_backends.git.create import Create
-from workpen_backends.git.repository import stored
 
 
 class Deliver(Create):
@@ -19,6 +18,6 @@ class Deliver(Create):
         return landing.recover(self, landing.Checkout.of(self, workspace), note)
 
     def behind(self, workspace: Workspace) -> int | None:
-        theirs = f"^worktrees/{stored(workspace)['entry']}/HEAD"
+        theirs = f"^worktrees/{self.entry(workspace).name}/HEAD"
         counted = self.git("rev-list", "--count", "HEAD", theirs, "--", ok=None)
         return None if counted.status else int(counted.text)

@@ -25,7 +25,10 @@ class Reflog:
     """Where one checkout's HEAD is and has been."""
 
     def __init__(self, git: Git) -> None:
-        self.head = git.commit("HEAD")
+        found = git("rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--", ok=None)
+        head, name, *_ = ("", "") if found.status else found.text.split("\n")
+        self.head = git.commit("HEAD") if found.status else head  # which raises if git is broken
+        self.branch = name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
         log = git("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--") if self.head else None
         entries = reversed(log.text.split("\n")) if log and log.text else ()
         self.moves = [entry.partition(" ")[::2] for entry in entries]
@@ -74,6 +77,8 @@ def shared_base(workspace: Workspace) -> list[str]:
     """The base, and what it was synced with, if not its own. That stays so if it is rewritten."""
     is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
     synced = [it for it in stored(workspace).get("bases", ()) if it != workspace.base]
+    if request := stored(workspace).get("request"):
+        synced.append(request["head"])
     return [workspace.base, *synced] if is_shared else synced
 
 
@@ -94,6 +99,14 @@ class History:
 
     def has_landed(self, tips: Collection[str]) -> bool:
         return all(any(self._is_in(tip, target) for target in self._targets) for tip in set(tips))
+
+    def unmerged(self, head: str) -> tuple[int, bool]:
+        """How many of its own commits the main line lacks, and whether a remote has them all."""
+        facts = stored(self._workspace)
+        theirs = [self._workspace.fork, *facts.get("bases", ()), *self._targets]
+        own = only_in(self._git, [head], theirs, [])
+        sent = [facts["request"]["head"]] if "request" in facts else []
+        return len(own), bool(own) and not only_in(self._git, [head], theirs + sent, ["--remotes"])
 
     def _is_in(self, tip: str, target: str) -> bool:
         if not (self._git.is_ancestor(tip, target) or self._was_squashed(tip, target)):
@@ -119,8 +132,8 @@ class History:
 
     @cached_property
     def _main_head(self) -> str | None:
-        name = self._git("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text
-        return None if name == f"refs/heads/{self._workspace.branch}" else self._git.commit("HEAD")
+        own = self._workspace.branch
+        return None if own and self._git.current_branch() == own else self._git.commit("HEAD")
 
     @cached_property
     def _targets(self) -> list[str]:

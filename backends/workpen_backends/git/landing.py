@@ -42,6 +42,15 @@ class Checkout:
         git = repository.inside(workspace).configured(sparse)
         return cls(git, repository.entry(workspace), workspace.name)
 
+    @classmethod
+    def around(cls, repository: GitRepository) -> Self:
+        """The checkout that the command was started in, which may be another tool's worktree."""
+        context = repository.context
+        if context.inside and context.inside.backend == "git":
+            return cls.of(repository, context.inside)
+        folder = next(it for it in (context.start, *context.start.parents) if layout.git_dir(it))
+        return cls(Git(folder), layout.git_dir(folder) or folder, str(folder))
+
     @cached_property
     def position(self) -> list[str]:
         """The commit, and the full name of the branch or else `HEAD`."""

@@ -37,7 +37,7 @@ class MergeTrial(GitTrial):
         head, tip, into = changes.target.head, changes.tip, changes.scope.into
         self.into = into.name if into else changes.target.branch or "the detached HEAD"
         self.revision = self.result = head
-        self._reason = f"merge {changes.workspace.branch}: by workpen"
+        self._reason = f"merge {changes.branch}: by workpen"
         self._options = self._merge_options() if method else set()
         self._method = "squash" if method == "merge" and "--squash" in self._options else method
         if self._method == "merge" and self._lineage.replays:
@@ -118,7 +118,7 @@ class MergeTrial(GitTrial):
         if self._method == "merge":
             if self._can_advance() and "--no-ff" not in self._options:
                 return tip
-            parents, message = [head, tip], f"Merge branch '{workspace.branch}'"
+            parents, message = [head, tip], f"Merge branch '{self._changes.branch}'"
         elif self._method == "rebase":
             return self._rebased(commits, self._theirs[0] if self._theirs else head)
         else:

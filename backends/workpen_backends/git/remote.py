@@ -1,4 +1,4 @@
-"""Everything that talks to a remote: the fresh tip, requests, and pushing."""
+"""Everything that talks to a remote: the fresh tip, other branches, and pushing."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from workpen import (
     CommandFailed,
     Result,
     ServerErrors,
+    Unreachable,
     UsageError,
-    WorkpenError,
     log,
     read_json,
     write_json,
@@ -46,18 +46,17 @@ class Remote:
         self._memory = repository.context.state / "default-branch.json"
 
     @cached_property
-    def _urls(self) -> dict[str, str]:
+    def urls(self) -> dict[str, str]:
         matches = ((re.fullmatch(r"remote\.(.+)\.url", k), v) for k, v in self._git.config.items())
         return {match[1]: url for match, url in matches if match}
 
     @cached_property
     def name(self) -> str | None:
         """origin if there is one, else the main checkout's branch's remote, else the first."""
-        if "origin" in self._urls or len(self._urls) < 2:
-            return "origin" if "origin" in self._urls else next(iter(self._urls), None)
-        branch = self._git("symbolic-ref", "--quiet", "--short", "HEAD", ok=(0, 1)).text
-        tracked = self._git.config.get(f"branch.{branch}.remote")
-        return tracked if tracked in self._urls else next(iter(self._urls))
+        if "origin" in self.urls or len(self.urls) < 2:
+            return "origin" if "origin" in self.urls else next(iter(self.urls), None)
+        tracked = self._git.config.get(f"branch.{self._git.current_branch()}.remote")
+        return tracked if tracked in self.urls else next(iter(self.urls))
 
     def default_refs(self) -> list[str]:
         """Where the default branch's tip may be found, the likeliest first."""
@@ -107,80 +106,68 @@ class Remote:
     def _recall(self) -> dict[str, str]:
         return dict(read_json(self._memory, {}).get(self.name, {}))
 
-    def request(self, text: str, number: int) -> str:
-        remote = self._remote_of(text)
-        heads = [f"refs/pull/{number}/head", f"refs/merge-requests/{number}/head"]
-        listing = self._call("ls-remote", "--", remote, *heads).text.splitlines()
-        tips = {ref: tip for tip, ref in map(str.split, listing)}
-        for ref in heads:
-            if ref in tips:
-                self._call(*_FETCH, "--", remote, ref)
-                if tip := self._git.commit(tips[ref]):
-                    return tip
-                raise WorkpenError(f"request {number} changed while it was fetched; try again")
-        raise UsageError(f"{remote} has no pull or merge request {number}")
+    def list_refs(self, remote: str, *patterns: str) -> dict[str, str]:
+        """Each ref that the remote has now, with its tip."""
+        listing = self._call("ls-remote", "--", remote, *patterns).text.splitlines()
+        return {ref: tip for tip, ref in map(str.split, listing)}
 
-    def _remote_of(self, request: str) -> str:
-        """A URL names its repository, and request 12 of another one is not the same request."""
-        if self.name is None:
-            raise UsageError(f"{request} needs a remote, and this repository has none")
-        match = re.match(r"https?://([^/]+)/(.+?)(?:/-)?/(?:pull|merge_requests)/", request.lower())
-        if not match:
-            return self.name
-        for name, url in self._urls.items():
-            if re.search(rf"[:/]{re.escape(match[2])}(\.git)?/?$", url.lower()):
-                return name
-        if match[1] in self._urls[self.name].lower():
-            raise UsageError(f"no remote is {match[2]}; add it with: git remote add")
-        return self.name
+    def fetch(self, remote: str, refspec: str) -> None:
+        self._call(*_FETCH, "--", remote, refspec)
 
-    @cached_property
-    def push_target(self) -> str:
+    def fetch_branch(self, remote: str, branch: str) -> str | None:
+        """Bring its remote-tracking branch up to date. In an outage, that is taken as it stands."""
+        ref, tracking = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
+        known = self._git.commit(tracking)
+        try:
+            if not (tip := self.list_refs(remote, ref).get(ref)) or tip == known:
+                return tip
+            with self._context.lock("fetch"):
+                self.fetch(remote, f"+{ref}:{tracking}")
+        except Unreachable as error:
+            if not known:
+                raise
+            log.warning("starting from the last known tip: %s", error)
+        return self._git.commit(tracking)
+
+    def find_branch(self, name: str) -> tuple[str, str, str] | None:
+        """The remote, branch and fetched tip for `REMOTE/BRANCH`, or a branch of the remotes'."""
+        named = [(it, name[len(it) + 1 :]) for it in self.urls if name.startswith(f"{it}/")]
+        tracked = (it for it in self.urls if self._git.commit(f"refs/remotes/{it}/{name}"))
+        others = [(it, name) for it in dict.fromkeys([self.name, *tracked]) if it]
+        for remote, branch in named or others:
+            if tip := self.fetch_branch(remote, branch):
+                return remote, branch, tip
+        return None
+
+    def push_target(self, branch: str) -> str:
         if self.name is None:
             raise UsageError("there is no remote to publish to; add one with: git remote add")
-        return self._git.config.get("remote.pushdefault") or self.name
+        keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
+        return next((it for it in map(self._git.config.get, keys) if it in self.urls), self.name)
 
-    def require_not_default(self, branch: str) -> None:
-        default = self.default_branch(self.push_target)
-        if default and default[0] == branch:
-            raise UsageError(
-                f"{branch} is the default branch of {self.push_target}, so it is not published"
-            )
-
-    def push(self, git: Git, commit: str, branch: str, env: Mapping[str, str]) -> None:
+    def push(self, git: Git, remote: str, commit: str, branch: str, env: Mapping[str, str]) -> str:
         """Push one branch, never by force, from the checkout whose files `pre-push` is to see.
 
-        Hooks at either end may work in silence, so no silence counts as an outage.
+        Hooks at either end may work in silence, so no silence counts as an outage. Return what
+        git and the server said.
         """
-        remote, config = self.push_target, {f"remote.{self.push_target}.mirror": "false"}
+        config = {f"remote.{remote}.mirror": "false"} if remote in self.urls else {}
         for url in map(self._git.config.get, (f"remote.{remote}.url", f"remote.{remote}.pushurl")):
             if url and not os.path.isabs(url) and (self._git.folder / url).exists():
                 config[f"url.{self._git.folder / url}.insteadOf"] = url
         options = ("--progress", "--no-follow-tags", "--recurse-submodules=no")
+        refspec = f"{commit}:refs/heads/{branch}"
         with _ERRORS._replace(unreachable="(?!)").explained():
-            git(
-                "push",
-                *options,
-                "--",
-                remote,
-                f"{commit}:refs/heads/{branch}",
-                config=config,
-                env=env,
-            )
+            return git("push", *options, "--", remote, refspec, config=config, env=env).stderr
 
-    def has(self, commit: str, branch: str) -> bool:
-        url = self._git("remote", "get-url", "--push", "--", self.push_target).text
-        listing = self._call("ls-remote", "--", url, f"refs/heads/{branch}").text
-        return f"{commit}\trefs/heads/{branch}" in listing.split("\n")
-
-    def note_pushed(self, commit: str, branch: str) -> None:
-        """A single-branch or bare clone would not note by itself that the remote has it now."""
-        self._git("update-ref", f"refs/remotes/{self.push_target}/{branch}", commit)
+    def has(self, remote: str, commit: str, branch: str) -> bool:
+        url = self._git.config.get(f"remote.{remote}.pushurl", remote)
+        return self.list_refs(url, ref := f"refs/heads/{branch}").get(ref) == commit
 
     def _call(self, *args: str) -> Result:
         stall = self._context.timeout
         # A remote on a disk that is not mounted cannot be reached either.
-        folders = (re.escape(url.removeprefix("file://")) for url in self._urls.values())
+        folders = (re.escape(url.removeprefix("file://")) for url in self.urls.values())
         outage = f"{_ERRORS.unreachable}|'({'|'.join(folders)})' does not appear to be"
         # What a full disk causes says nothing about the server.
         outage = rf"(?s)\A(?!.*No space left).*({outage})"

@@ -19,7 +19,8 @@ class Repair(GitRepository):
             return
         link = workspace.path / ".git"
         head = "refs/heads/.invalid" if (entry / "reftable").is_dir() else branch
-        lines = {entry / "commondir": "../..", entry / "HEAD": f"ref: {head}"}
+        position = f"ref: {head}" if workspace.branch else workspace.base
+        lines = {entry / "commondir": "../..", entry / "HEAD": position}
         if workspace.path.is_dir():
             lines |= {entry / "gitdir": str(link), link: f"gitdir: {entry}"}
         for file, line in lines.items():

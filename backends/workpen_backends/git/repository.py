@@ -15,6 +15,7 @@ from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
 
 LOCK_PREFIX = "workpen: "
+ADOPTED_MARK = "workpen-id"
 
 
 class Landed(TypedDict):
@@ -27,9 +28,21 @@ class Landed(TypedDict):
     """False if a merge driver has left some of the work out."""
 
 
+class StoredRequest(TypedDict):
+    remote: str
+    number: int
+    head: str
+    """Its newest commit that we have seen or pushed."""
+
+
 class Stored(TypedDict, total=False):
     entry: str
     """The name of the workspace's folder in `.git/worktrees`."""
+    adopted: str
+    """The name that git gave the entry of an adopted worktree. Another may take it later."""
+    unused_branch: str
+    """For an adopted worktree without a branch, the name under which to publish."""
+    request: StoredRequest
     trash_ref: str
     """The ref that keeps a trashed workspace's base. It has its own folder, because a running
     `git fetch` fails if a ref is deleted between its listing that folder and reading the ref."""
@@ -41,7 +54,7 @@ class Stored(TypedDict, total=False):
     lock_is_ours: bool
     """The entry's lock at the removal. After a power cut, the file may not show whose it is."""
     upstream: dict[str, str]
-    """The branch's settings, as they were at the removal."""
+    """The branch's settings: for a new one what it follows, and later all as at the removal."""
 
 
 def stored(workspace: Workspace) -> Stored:
@@ -61,7 +74,15 @@ class GitRepository(GitBackend):
 
     def entry(self, workspace: Workspace) -> Path:
         """The workspace's own git directory while it is registered."""
-        return self.common / "worktrees" / stored(workspace)["entry"]
+        facts = stored(workspace)
+        own = self.common / "worktrees" / facts["entry"]
+        if "adopted" not in facts or own.exists():
+            return own
+        first = own.with_name(facts["adopted"])
+        with suppress(FileNotFoundError):
+            if (first / ADOPTED_MARK).read_text() == workspace.id:
+                return first
+        return own if first.exists() else first
 
     @staticmethod
     def saved_entry(workspace: Workspace) -> Path:
@@ -129,7 +150,7 @@ class GitRepository(GitBackend):
 
     def recognises(self, workspace: Workspace) -> bool:
         link = layout.read_link(workspace.path)
-        return link is not None and link.name == stored(workspace)["entry"]
+        return link is not None and link.name == self.entry(workspace).name
 
     def branch_settings(self, name: str | None) -> dict[str, str]:
         """What `git push -u` and the like have configured for a branch."""

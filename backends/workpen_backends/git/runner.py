@@ -38,6 +38,8 @@ SETTINGS = {
     "reftable.lockTimeout": "10000",
 }
 
+PATHS_FROM_INPUT = ("--pathspec-file-nul", "--pathspec-from-file=-")
+
 
 @dataclass
 class Git:
@@ -145,11 +147,15 @@ class Git:
     def commit(self, name: str) -> str | None:
         return self.commits(name)[0]
 
+    def current_branch(self) -> str | None:
+        name = self("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).text
+        return name.removeprefix("refs/heads/") or None
+
     def branch_named(self, revision: str) -> str | None:
-        """The full name of the local branch that `revision` names, if it names one."""
+        """The full name of the local or remote branch that `revision` names, if it names one."""
         options = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options")
         name = self("rev-parse", *options, revision, ok=None).text
-        return name if name.startswith("refs/heads/") else None
+        return name if name.startswith(("refs/heads/", "refs/remotes/")) else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or not self.recall("merge-base", "--is-ancestor", older, newer).status

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workpen import UsageError, workspace_variables
+from workpen import UsageError, request_number, workspace_variables
 from workpen_backends.git.commits import Commits, Outcome
 from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.landing import GitTrial
 from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import stored
+from workpen_backends.git.repository import StoredRequest, stored
+from workpen_backends.git.requests import Requests
 from workpen_backends.git.runner import Git, lines
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class SyncTrial(GitTrial):
+    _request: StoredRequest | None = None
+
     def __init__(self, changes: "GitChanges", onto: str | None) -> None:
         super().__init__(changes, changes.own)
         self._commits = commits = Commits(changes.own.git)
@@ -49,6 +52,9 @@ class SyncTrial(GitTrial):
     def _resolve(self, onto: str | None) -> tuple[str, str | None]:
         """The commit, and the branch that it is on."""
         backend, main = self._changes.backend, self._changes.target
+        if onto and request_number(onto) is not None:
+            self._request = Requests(backend).fetch(onto)
+            return self._request["head"], None
         if onto == "fresh" and (fresh := Remote(backend).fresh()):
             return fresh, None
         if onto in (None, "fresh", "head"):
@@ -86,7 +92,11 @@ class SyncTrial(GitTrial):
         if not self.merging:
             self.revision = self.result = self._build(Commits(self._commits.git, is_final=True))
         facts = stored(self._changes.workspace)
-        facts["bases"] = facts.get("bases", {}) | {self._onto: self._ref}
+        own = facts.get("request")
+        if self._request and own and own["number"] == self._request["number"]:
+            facts["request"] = self._request  # its commits are the workspace's work
+        else:
+            facts["bases"] = facts.get("bases", {}) | {self._onto: self._ref}
 
     @property
     def _orig_head(self) -> str:

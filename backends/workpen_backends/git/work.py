@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -44,7 +45,7 @@ class Inspect(GitRepository):
         reason = self.lock_reason(workspace)
         if reason is not None and not reason.startswith(LOCK_PREFIX):
             work.append(Work("lock", f"git worktree lock {reason}".strip()))
-        return Status(list(dict.fromkeys(work)), landed=found[0].landed)
+        return replace(found[0], work=list(dict.fromkeys(work)))
 
     def _history(self, workspace: Workspace) -> Status:
         history = History(self, workspace)
@@ -58,7 +59,11 @@ class Inspect(GitRepository):
         is_new = reflog.head != workspace.fork
         landed = made and is_new and not work and history.has_landed([*branch, *reflog.tips[:1]])
         stashes = self._stashes(workspace, reflog) if stash else ()
-        return Status([*work, *stashes], landed=bool(landed))
+        found = Status([*work, *stashes], landed=bool(landed), branch=reflog.branch)
+        if made and is_new and not landed:
+            unmerged, published = history.unmerged(str(reflog.head))
+            found = replace(found, unmerged=unmerged, published=published)
+        return found
 
     def _stashes(self, workspace: Workspace, reflog: Reflog) -> Iterator[Work]:
         """All worktrees share one list, so we go by each stash's branch, parent and time."""

@@ -137,6 +137,17 @@ class IsolationBackend(ABC):
     def finish(self, workspace: Workspace) -> None:
         """Complete a new workspace once its files, perhaps from a spare, and its branch exist."""
 
+    def carry(self, workspace: Workspace, skip: Collection[str]) -> None:
+        """Copy the uncommitted work around `context.start` into a new workspace on its revision."""
+        raise Unsupported(f"the {workspace.backend} backend cannot carry work along")
+
+    def strays(self) -> Iterable[Path]:
+        """The linked checkouts of this repository that other tools have made. Local and cheap."""
+        return ()
+
+    def take_over(self, workspace: Workspace) -> None:
+        """In place of `plan` and `create`, for one of the `strays`. Set `base` and `fork` too."""
+
     def inspect(self, workspace: Workspace) -> Status:
         """Find what exists only here; if the folder is gone, what is left elsewhere."""
         return Status.unknown(f"the {workspace.backend} backend cannot look for work")

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 from workpen.backend.base import Context, IsolationBackend
 from workpen.errors import CommandFailed, NameTaken, Unreachable, log
-from workpen.model import BranchState, Workspace
+from workpen.model import Workspace
 
 
 @runtime_checkable
@@ -19,6 +19,17 @@ class Branching(Protocol):
 
     def branch_tip(self, workspace: Workspace, name: str) -> str | None:
         """The revision that a branch points at, or None if there is no such branch."""
+
+    def fetch_branch(self, workspace: Workspace, name: str) -> str | None:
+        """The server's tip of a branch that is not here, brought in to serve as a base.
+
+        Unless `branch_state.is_chosen`, only of one that is known to have been published.
+        """
+        return None
+
+    def fork_of(self, workspace: Workspace, tip: str) -> str:
+        """Where a branch that we did not begin leaves the main line."""
+        return tip
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
         """Where the branch is checked out, apart from the workspace itself."""
@@ -53,19 +64,21 @@ class Branching(Protocol):
 
 def plan(backend: IsolationBackend, workspace: Workspace, reuse: bool) -> None:
     """A branch that exists is never reset: the workspace goes on from its tip, or is refused."""
-    name = workspace.branch
+    name, is_chosen = workspace.branch, workspace.branch_state.is_chosen
     if not (name and isinstance(backend, Branching)):
         return
     if (tip := backend.branch_tip(workspace, name)) is None:
+        if (reuse or is_chosen) and (published := backend.fetch_branch(workspace, name)):
+            workspace.base, workspace.fork = published, backend.fork_of(workspace, published)
         return
     with backend.context.lock():
         if place := backend.branch_checkout(workspace):
             raise NameTaken(f"the branch {name} is checked out in {place}; choose another name")
-    if not reuse:
+    if not (reuse or is_chosen):
         raise NameTaken(f"the branch {name} exists; pass --reuse, or choose another name")
-    fork = backend.context.forks.get(name)
-    workspace.base, workspace.fork = tip, fork or tip
-    workspace.branch_state = BranchState(bool(fork) and not backend.shares_branches, reused=True)
+    fork, state = backend.context.forks.get(name), workspace.branch_state
+    workspace.base, workspace.fork = tip, fork or backend.fork_of(workspace, tip)
+    state.ours, state.reused = bool(fork) and not backend.shares_branches, True
 
 
 def make(backend: IsolationBackend, workspace: Workspace, save: Callable[[], None]) -> None:

@@ -37,6 +37,8 @@ class Pushed(NamedTuple):
     revision: str | None = None
     delivered: Sequence[Work] = ()
     """What `inspect` will go on reporting, but is no longer work for as long as it is unchanged."""
+    url: str | None = None
+    """The request's page, or the one that the server offers for opening a request."""
 
 
 class Trial(ABC):
@@ -186,6 +188,14 @@ class Changes(ABC):
         `context.timeout` bounds the connection, but not the server's hooks.
         """
         raise Unsupported(f"the {self.workspace.backend} backend cannot publish")
+
+    def require_proposable(self) -> None:
+        """As `require_pushable`, for `propose`."""
+        raise Unsupported(f"the {self.workspace.backend} backend cannot open pull requests")
+
+    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
+        """After `push`: open a pull request, or find the open one, and return its URL."""
+        return None
 
     def find_pushed(self) -> Pushed | None:
         """After `push` has failed: ask the server whether the work arrived all the same."""

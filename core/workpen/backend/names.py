@@ -12,7 +12,8 @@ MAX_LENGTH = 64
 
 _PART = re.compile(r"[A-Za-z0-9._-]+")
 _REQUEST = re.compile(
-    r"#([0-9]{1,12})|https?://\S+?/(?:pull|merge_requests)/([0-9]{1,12})(?:[/?#]\S*)?"
+    r"#([0-9]{1,12})|https?://\S+?/(?:pulls?|merge_requests|pull-requests|pullrequest)"
+    r"/([0-9]{1,12})(?:[/?#]\S*)?"
 )
 # Files that programs would take for the settings of the folder around the workspaces.
 _RESERVED = re.compile(r"\.(git|hg|p4|workpen).*", re.IGNORECASE)
@@ -28,7 +29,7 @@ _WORDS = (
 
 
 def request_number(text: str) -> int | None:
-    """The number in `#12`, or in the URL of a GitHub or GitLab request."""
+    """The number in `#12`, or in a request's URL."""
     match = _REQUEST.fullmatch(text)
     return int(match[1] or match[2]) if match else None
 
@@ -43,6 +44,14 @@ def validate(name: str) -> None:
         )
     if _RESERVED.fullmatch(name) or name.lower() in VCS_FOLDERS or platform.is_reserved_name(name):
         raise UsageError(f"the name {name!r} is reserved; choose another")
+
+
+def is_valid(name: str) -> bool:
+    try:
+        validate(name)
+    except UsageError:
+        return False
+    return True
 
 
 def folder(name: str) -> str:

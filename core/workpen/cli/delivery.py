@@ -184,12 +184,14 @@ def _finish(
 @cli.command()
 @optional_name
 @message_option
+@click.option("--pr", is_flag=True, help="Then open a pull request, and print its URL.")
+@click.option("--draft", is_flag=True, help="The same, as a draft.")
 @json_option
-def publish(name: str | None, message: str | None, as_json: bool) -> None:
+def publish(name: str | None, message: str | None, pr: bool, draft: bool, as_json: bool) -> None:
     """Put the work on the server, on a branch or shelf of its own."""
     name = _or_this_one(name)
     try:
-        result = open_workspaces().publish(name, message=message)
+        result = open_workspaces().publish(name, message=message, pr=pr, draft=draft)
     except CheckFailed as error:
         if as_json:
             show_json(Checked(str(error), name, False, error.output).as_json())
@@ -198,3 +200,5 @@ def publish(name: str | None, message: str | None, as_json: bool) -> None:
         show_json(result.as_json())
     else:
         say(result)
+        if result.url:
+            show(result.url)

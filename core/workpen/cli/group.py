@@ -71,5 +71,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 base_option = click.option(
     "--base",
     metavar="fresh|head|REV",
-    help="Start from the remote's tip (the default), from this checkout, or from a revision.",
+    help="Start from the remote's tip (the default), this checkout, a revision or a workspace.",
+)
+carry_option = click.option(
+    "--carry", is_flag=True, help="Bring a copy of the uncommitted work from where you stand."
 )

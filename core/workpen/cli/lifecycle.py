@@ -4,13 +4,17 @@ import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import shorten
 
 import click
 
-from workpen.backend.names import argument
+from workpen.backend.names import argument, key
 from workpen.cli.group import (
     base_option,
+    carry_option,
     cli,
+    folder,
     json_option,
     live_names,
     name_argument,
@@ -22,12 +26,14 @@ from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
 from workpen.model import FILE_KINDS, Status, Trashed, Workspace, counted, format_size, summary
 
-_HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
+_HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE", "BRANCH", "TASK")
 
 
 @cli.command()
 @click.argument("name", required=False)
 @base_option
+@click.option("--branch", metavar="BRANCH", help="Use this branch: a local, remote or new one.")
+@carry_option
 @click.option("--backend", metavar="NAME", help="Use this backend, not the detected one.")
 @click.option("--sparse", metavar="DIR", multiple=True, help="Check out only DIR; repeatable.")
 @click.option("--ephemeral", is_flag=True, help="Let a sweep remove it once it is old and clean.")
@@ -37,6 +43,8 @@ _HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE")
 def create(
     name: str | None,
     base: str | None,
+    branch: str | None,
+    carry: bool,
     backend: str | None,
     sparse: Sequence[str],
     ephemeral: bool,
@@ -51,12 +59,38 @@ def create(
     workspace = open_workspaces(progress=True, backend=backend).create(
         name,
         base=base,
+        branch=branch,
+        carry=carry,
         sparse=sparse or None,
         ephemeral=ephemeral,
         owner_pid=owner_pid,
         reuse=reuse,
     )
     _show_workspace(workspace, as_json)
+
+
+@cli.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--all", "everything", is_flag=True, help="Every one that the repository has.")
+@json_option
+def adopt(paths: Sequence[Path], everything: bool, as_json: bool) -> None:
+    """Take over worktrees that git or another tool has made, where they stand."""
+    if bool(paths) == everything:
+        raise click.UsageError("give either paths or --all")
+    places = [folder() / path for path in paths] or open_workspaces().adoptable()
+    adopted, worst = [], 0
+    for place in places:
+        try:
+            adopted.append(Workspaces(place).adopt(place))
+            say(f"{adopted[-1].path} is the workspace {adopted[-1].name}")
+        except WorkpenError as error:
+            say(str(error))
+            worst = max(worst, error.exit_status if len(places) == 1 else 1)
+    if as_json:
+        show_json([workspace.as_json() for workspace in adopted])
+    elif not places:
+        say("there is no worktree to adopt")
+    sys.exit(worst)
 
 
 @cli.command()
@@ -90,11 +124,14 @@ def list_(watch: bool, as_json: bool) -> None:
         show_table(_HEADINGS, rows)
     elif sys.stdout.isatty():
         say("no workspaces; make one with: workpen create")
+    if not as_json and (strays := workspaces.adoptable()):
+        found = f"{counted(len(strays), 'other worktree')}: {summary(list(map(str, strays)), 3)}"
+        say(f"not managed, {found}\nTo take them over, run: workpen adopt --all")
 
 
 def _listed(workspace: Workspace, status: Status) -> dict[str, object]:
-    forecast = {"behind": status.behind, "conflicts": status.conflicts}
-    return workspace.as_json() | {"state": _state(status)} | forecast
+    now = {key: getattr(status, key) for key in ("branch", "state", "behind", "conflicts")}
+    return workspace.as_json() | now | {"task": workspace.task, "outcome": workspace.outcome}
 
 
 def _open_from_outside() -> Workspaces:
@@ -119,17 +156,22 @@ def _watch(workspaces: Workspaces) -> None:
 
 def _rows(survey: Mapping[Workspace, Status]) -> list[Row]:
     return [
-        (w.name, _state(status), _detail(status), age(time.time() - w.created), w.base[:10])
+        (
+            w.name,
+            status.state,
+            _detail(status),
+            age(time.time() - w.created),
+            w.base[:10],
+            status.branch or "",
+            _task(w),
+        )
         for w, status in survey.items()
     ]
 
 
-def _state(status: Status) -> str:
-    if status.in_use:
-        return "in use"
-    if status.holds_work:
-        return "has work"
-    return "landed" if status.landed else "disposable"
+def _task(workspace: Workspace) -> str:
+    task = shorten(workspace.task, 60, placeholder="…")
+    return f"{task}: {workspace.outcome}" if task and workspace.outcome else task
 
 
 def _detail(status: Status) -> str:
@@ -141,6 +183,8 @@ def _detail(status: Status) -> str:
         counted(others.count(kind), kind) if kind == "commit" else kind
         for kind in dict.fromkeys(others)
     ]
+    if status.unmerged and "commit" not in others:
+        parts.append(counted(status.unmerged, "commit"))
     parts += [counted(len(status.conflicts), "conflict")] * bool(status.conflicts)
     parts += [f"{status.behind} behind"] * bool(status.behind)
     return ", ".join(parts)
@@ -151,17 +195,24 @@ def _detail(status: Status) -> str:
 @json_option
 def status(name: str, as_json: bool) -> None:
     """Show what a workspace holds, and who uses it."""
-    found = _open_from_outside().status(name)
+    workspaces = _open_from_outside()
+    found = workspaces.status(name)
+    workspace = next((it for it in workspaces if key(it.name) == key(name)), None)
+    task, outcome = (workspace.task, workspace.outcome) if workspace else ("", "")
     if as_json:
-        show_json(found.as_json())
+        show_json(found.as_json() | {"task": task, "outcome": outcome})
         return
     lines = ["its folder is gone"] * found.missing + [f"used by {user}" for user in found.users]
+    lines += [f"task: {task}"] * bool(task) + [f"outcome: {outcome}"] * bool(outcome)
+    if found.branch:
+        unmerged = f", with {counted(found.unmerged, 'commit')} not merged" * bool(found.unmerged)
+        lines.append(f"on the branch {found.branch}{unmerged}")
     lines += found.reasons
     if found.behind:
         lines.append(f"behind the main checkout by {counted(found.behind, 'revision')}")
     if found.conflicts:
         lines.append(f"conflicts with the main checkout: {summary(found.conflicts)}")
-    show("\n  ".join([f"{name}: {_state(found)}", *lines]))
+    show("\n  ".join([f"{name}: {found.state}", *lines]))
     if found.holds_work:
         show(found.next_steps(argument(name)))
 

@@ -65,6 +65,8 @@ _STYLES = {
     "in use": "cyan",
     "has work": "yellow",
     "landed": "green",
+    "published": "blue",
+    "committed": "blue",
     "ok": "green",
     "merged": "green",
     "synced": "green",
@@ -78,12 +80,36 @@ def table(headings: Row, rows: Sequence[Row]) -> "Table":
     from rich.text import Text
 
     result = Table(box=None, pad_edge=False, header_style="bold")
-    for column, heading in enumerate(headings):
+    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    for column in used:
+        heading = headings[column]
         is_short = all(len(row[column]) <= 24 for row in rows)
         result.add_column(heading, no_wrap=is_short, overflow="fold")
     for row in rows:
-        result.add_row(*(Text(plain(cell), style=_STYLES.get(cell, "")) for cell in row))
+        result.add_row(*(Text(plain(row[it]), style=_STYLES.get(row[it], "")) for it in used))
     return result
+
+
+@contextmanager
+def live_table(headings: Row, read: Callable[[], tuple[str, Sequence[Row]]]) -> Iterator[None]:
+    """On a terminal, keep showing what `read` returns: a line of text, and rows under it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console(stderr=True)
+
+    def render() -> Group:
+        title, rows = read()
+        width = console.width // len(headings)
+        cut = [[cell[:width] for cell in row] for row in rows[: max(console.height - 4, 1)]]
+        return Group(Text(title), table(headings, cut))
+
+    with Live(console=console, get_renderable=render, transient=True, redirect_stdout=False):
+        yield
 
 
 def age(seconds: float) -> str:

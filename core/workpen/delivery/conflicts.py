@@ -56,7 +56,7 @@ def add_forecast(
         return status
     try:
         status = replace(status, behind=backend.behind(record.workspace))
-        if status.holds_work or (status.behind and not status.landed):  # it may be published
+        if status.holds_work or status.unmerged or status.published:
             with Source(record, backend, "merge", status).reading() as changes:
                 status = replace(status, conflicts=with_target(project, changes))
     except Cancelled:

@@ -7,13 +7,15 @@ from workpen.backend.delivery import Changes, Pushed
 from workpen.delivery import journal
 from workpen.delivery.changes import Source, opened
 from workpen.delivery.check import Checker
-from workpen.errors import CommandFailed, Unreachable
+from workpen.errors import CommandFailed, Unreachable, UsageError
 from workpen.results import Published
 from workpen.store.project import Project
 from workpen.store.records import Record
 
 
-def publish(project: Project, record: Record, message: str | None) -> Published:
+def publish(
+    project: Project, record: Record, message: str | None, request: bool, draft: bool
+) -> Published:
     workspace = record.workspace
     with (
         journal.holding(project, workspace) as delivery,
@@ -25,6 +27,10 @@ def publish(project: Project, record: Record, message: str | None) -> Published:
         source.refuse_included(changes)
         source.require_message(changes, message)
         changes.require_pushable(message)
+        if request or draft:
+            changes.require_proposable()
+            if not changes.paths:
+                raise UsageError(f"{workspace.name} has no changes to open a request for")
         changes = _checked(source, Checker(project, delivery, changes), changes, message)
 
         branch = project.settings["branch_prefix"] + workspace.path.name
@@ -34,7 +40,8 @@ def publish(project: Project, record: Record, message: str | None) -> Published:
         branches.note_published(backend, workspace)
         source.note_delivered(pushed.delivered)
         source.tell_what_stays()
-    return Published(pushed.summary, workspace.name, pushed.branch, pushed.revision)
+        url = changes.propose(message, is_draft=draft) if request or draft else pushed.url
+    return Published(pushed.summary, workspace.name, pushed.branch, pushed.revision, url)
 
 
 def _checked(source: Source, checker: Checker, changes: Changes, message: str | None) -> Changes:

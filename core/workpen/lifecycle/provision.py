@@ -27,8 +27,9 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     _check_out(project, backend, record)
     branches.make(backend, workspace, record.save)
     backend.finish(workspace)
+    carried = _carry(backend, record) if record.carries else set()
     _include(workspace, backend, _link(workspace, backend, record.symlink))
-    _set_up(project, backend, record)
+    _set_up(project, backend, record, carried)
     if record.owner:
         backend.mark_held(workspace, True)
     checkpoint()
@@ -99,7 +100,7 @@ def _include(workspace: Workspace, backend: IsolationBackend, linked: list[str])
     work.note_included(workspace, copy_includes(workspace, backend, paths))
 
 
-def _set_up(project: Project, backend: IsolationBackend, record: Record) -> None:
+def _set_up(project: Project, backend: IsolationBackend, record: Record, carried: set[str]) -> None:
     """Run `setup`, and note the files that it and the VCS's hooks have left."""
     workspace, script = record.workspace, project.trusted("setup")
     record.teardown = project.trusted("teardown")
@@ -108,8 +109,19 @@ def _set_up(project: Project, backend: IsolationBackend, record: Record) -> None
         project.progress(Progress("setting up"))
         run_script("setup", script, workspace, cwd=workspace.path, env={SERVICE: workspace.id})
     if script or backend.ran_hooks:
-        left = work.inspect(record, backend).work
-        work.note_provisioned(workspace, (it.subject for it in left if it.kind in FILE_KINDS))
+        work.note_provisioned(workspace, _files_with_work(backend, record) - carried)
+
+
+def _carry(backend: IsolationBackend, record: Record) -> set[str]:
+    """Before `setup`, which may depend on it. Return the files, which stay the agent's work."""
+    inside = backend.context.inside
+    by_hooks = _files_with_work(backend, record) if backend.ran_hooks else set()
+    backend.carry(record.workspace, work.excluded_files(inside) if inside else ())
+    return _files_with_work(backend, record) - by_hooks
+
+
+def _files_with_work(backend: IsolationBackend, record: Record) -> set[str]:
+    return {it.subject for it in work.inspect(record, backend).work if it.kind in FILE_KINDS}
 
 
 def tear_down(record: Record, backend: IsolationBackend, script: str, *, force: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
+from workpen.errors import log
 from workpen.lifecycle import provision, states, steps
 from workpen.model import Status
 from workpen.safety import in_use, policy, work
@@ -35,6 +36,8 @@ def carry_out(
     with cancelled_by(None):
         states.enter(record, "removing")
         states.advance(project, backend, record)
+    if status.branch and status.branch != record.workspace.branch:
+        log.warning("%s was on the branch %s, which stays", record.workspace.name, status.branch)
 
 
 def withdraw(project: Project, record: Record) -> None:

@@ -19,6 +19,9 @@ def sweep(
 ) -> list[Workspace]:
     """Remove the workspaces that may go, and return them. A failure keeps only that one."""
     swept = []
+    if merged and project.store.ready():  # a request may have been merged on the server
+        with warning_on_failure("the server was not asked"), project.backend() as backend:
+            backend.resolve("fresh")
     for listed in project.store.ready():
         if not (merged or listed.owner or _is_due(listed, older_than)):
             continue

@@ -38,7 +38,8 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
         gone = [it for it in found if delivered[it.kind].unchanged(it.subject, it.detail)]
         safe = set(gone).difference(backend.undelivered(workspace, gone) if gone else ())
         work = [it for it in found if it not in safe]
-        return Status(work, landed=(seen.landed or bool(safe)) and len(safe) == len(set(gone)))
+        is_merged = seen.landed or (bool(safe) and not seen.published)
+        return replace(seen, work=work, landed=is_merged and len(safe) == len(set(gone)))
     except Cancelled:
         raise
     except Exception as error:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ class Project:
         self.source, self.backend_name, self.settings, state = detection.locate(start, arguments)
         self.store = Store(state)
         self.progress = progress or (lambda progress: None)
+
+    def started_in(self, folder: Path) -> "Project":
+        other = copy(self)
+        other.start = folder
+        return other
 
     def trusted(self, key: str) -> Any:
         return trust.require(self.source, self.settings, key)

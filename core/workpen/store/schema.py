@@ -54,8 +54,10 @@ WORKSPACE: Schema = {
     "ephemeral": bool,
     "sparse": list,
     "data": dict,
+    "task": str,
+    "outcome": str,
 }
-BRANCH: Schema = {"ours": bool, "reused": bool, "keep": bool, "tip": str | None}
+BRANCH: Schema = {"ours": bool, "reused": bool, "is_chosen": bool, "keep": bool, "tip": str | None}
 
 
 def read(section: Document, schema: Schema) -> Document:

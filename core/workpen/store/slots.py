@@ -70,11 +70,13 @@ def claim_ports(record: Record) -> None:
 
 
 def release(store: Store, record: Record) -> None:
-    """Remove the backlink and, after the last workspace, the folders that workpen made."""
+    """Remove the backlink and, after a root's last workspace, the folders that workpen made."""
     with lock(store.folder / "admission.lock"):
         backlinks.remove(record.workspace)
-        if set(os.listdir(store.live)) <= {record.home.name}:
-            backlinks.remove_side_folder(record.workspace.path.parent)
+        root, live = record.workspace.path.parent, _index(store, store.live)
+        live.pop(f"live/{record.home.name}", None)
+        if not any(os.path.dirname(entry.path) == str(root) for entry in live.values()):
+            backlinks.remove_side_folder(root)
             with suppress(OSError):
                 for folder in record.workspace.path.parents[: record.made_folders]:
                     folder.rmdir()

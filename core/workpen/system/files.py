@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from workpen.errors import ConfigError, WorkpenError
 from workpen.system import platform
@@ -24,9 +24,13 @@ _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.inf
 
 
 def read_user_text(path: Path) -> str:
-    """Read a file that a person wrote, with or without a byte-order mark and CRLF."""
     with path.open("rb") as file:
-        data = file.read(USER_FILE_LIMIT + 1)
+        return user_text(file, path)
+
+
+def user_text(file: IO[bytes], path: Path | str) -> str:
+    """Read what a person wrote, with or without a byte-order mark and CRLF."""
+    data = file.read(USER_FILE_LIMIT + 1)
     if len(data) > USER_FILE_LIMIT:
         raise ConfigError(f"{path} is larger than the limit of 1 MB")
     with suppress(UnicodeDecodeError):

@@ -154,3 +154,22 @@ def in_foreground() -> bool:
     with suppress(OSError), open("/dev/tty", "rb") as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return _WINDOWS
+
+
+def end_tree(pid: int, grace: float = 5.0) -> None:
+    """Ask a process and its descendants to end, and kill those that are left after `grace`."""
+    import psutil
+
+    with suppress(psutil.Error):
+        top = psutil.Process(pid)
+        left, deadline = [top, *top.children(recursive=True)], time.monotonic() + grace
+        for process in left:
+            with suppress(psutil.Error):
+                process.terminate()
+        while (
+            left := [it for it in left if not has_ended(it.pid)]
+        ) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        for process in left:
+            with suppress(psutil.Error):
+                process.kill()

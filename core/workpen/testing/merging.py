@@ -108,6 +108,8 @@ class MergeTests(Fixtures):
         (workspace.path / "src/new.txt").write_text("published\n")
         workspaces.publish(workspace, message="Share")
         assert checkout.published(workspace, "src/new.txt") == "published\n"
+        assert workspaces.status(workspace).state == "published"
+        assert workspaces.sweep(merged=True) == []
         assert not (workspaces.create("later").path / "src/new.txt").exists()
         workspaces.remove(workspace)
         workspaces.empty_trash()

@@ -10,7 +10,7 @@ import pytest
 from workpen.errors import NameTaken, Unsupported
 from workpen.manager import Workspaces
 from workpen.system.files import children
-from workpen.testing.checkout import Checkout, Fixtures, can, change_much, need
+from workpen.testing.checkout import Checkout, Fixtures, can, change_much, need, write
 from workpen.testing.promises import refuse_force_restore
 
 
@@ -47,6 +47,58 @@ class OptionalTests(Fixtures):
         assert checkout.files(workspaces.create("head", base="head").path) == before
         assert checkout.files(workspaces.create("named", base=earlier.base).path) == before
         assert checkout.files(checkout.path) == before
+
+    def test_carry_copies_the_uncommitted_work_from_where_one_stands(
+        self, checkout: Checkout, workspaces: Workspaces
+    ) -> None:
+        need(workspaces, "carry")
+        write(checkout.path, {"src/app.txt": "edited\n", "new/file": "new\n"})
+        checkout.rename(checkout.path, "docs/guide.txt", "docs/manual.txt")
+        (checkout.path / "src/deep/util.txt").unlink()
+        before = checkout.files(checkout.path), checkout.state()
+        first = workspaces.create("first", carry=True)
+        assert checkout.files(first.path) == before[0]
+        assert (checkout.files(checkout.path), checkout.state()) == before
+        assert {"src/app.txt", "new/file"} <= {it.path for it in workspaces.diff(first).files}
+        write(first.path, {"README": "the agent's\n"})
+        second = workspaces.create("second", base="first", carry=True)
+        assert checkout.files(second.path) == checkout.files(first.path)
+
+    def test_another_workspace_as_the_base(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(**checkout.publishing)
+        need(workspaces, "branch_tip")
+        lead = workspaces.create("lead")
+        checkout.commit(lead, {"committed.txt": "committed\n"})
+        committed = checkout.files(lead.path)
+        write(lead.path, {"uncommitted.txt": "stays there\n"})
+        assert checkout.files(workspaces.create("helper", base="lead").path) == committed
+
+    def test_a_chosen_branch_is_made_published_and_found_again(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(**checkout.publishing)
+        need(workspaces, "branch_tip")
+        workspace = workspaces.create(branch="login")
+        assert (workspace.name, workspace.branch) == ("login", "login")
+        write(workspace.path, {"own.txt": "first\n"})
+        workspaces.publish(workspace, message="First")
+        assert workspaces.status(workspace).branch == "login"
+        for name in ("other", "login"):
+            workspaces.remove(workspace)
+            workspace = workspaces.create(name, branch="login")
+            assert [it.path for it in workspaces.diff(workspace).files] == ["own.txt"]
+            write(workspace.path, {"own.txt": f"{name}\n"})
+            workspaces.publish(workspace, message="More")
+            assert checkout.published(workspace, "own.txt") == f"{name}\n"
+
+    def test_reuse_goes_on_from_a_published_branch(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(**checkout.publishing)
+        need(workspaces, "branch_tip")
+        for text in ("first\n", "second\n"):
+            workspace = workspaces.create("job", reuse=True)
+            assert (workspace.path / "own.txt").exists() == (text == "second\n")
+            write(workspace.path, {"own.txt": text})
+            workspaces.publish(workspace, message="Share")
+            assert checkout.published(workspace, "own.txt") == text
+            workspaces.remove(workspace)
 
     def test_sparse(self, checkout: Checkout, workspaces: Workspaces, unchanged_main: None) -> None:
         if not checkout.sparse:
