@@ -5,7 +5,7 @@ Paths are `/`-separated and start at the top of a checkout, which itself is ".".
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
@@ -64,7 +64,7 @@ class Trial(ABC):
     delivered: Sequence[Work] = ()
     """As in `Pushed`. It is read after `land`, or if `is_empty`."""
     advice: str = ""
-    """For a sync that leaves conflicts: what to type once they are resolved."""
+    """What to type next: after a merge, or once the conflicts that a sync leaves are resolved."""
     note: Any = None
     """JSON for `Deliverable.recover`. It is read after `prepare`."""
 
@@ -124,6 +124,11 @@ class Changes(ABC):
     def needs_commit(self) -> bool:
         """Whether there is uncommitted work, which `commit` must take before `land` or `push`."""
         return False
+
+    @property
+    def check_variables(self) -> Mapping[str, str]:
+        """What `check` needs in place of those variables that lead the VCS to the workspace."""
+        return {}
 
     @property
     def committed(self) -> Collection[str]:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -55,8 +55,17 @@ def file_diff(
     return header + b"".join(line if line.endswith(b"\n") else line + unended for line in body)
 
 
-def merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """Merge two descendants of `base` as Subversion does. None if they conflict."""
+def merge_text(
+    base: bytes,
+    ours: bytes,
+    theirs: bytes,
+    *,
+    mark: Callable[[bytes, bytes, bytes], bytes] | None = None,
+) -> bytes | None:
+    """Merge two descendants of `base` as Subversion does. None if they conflict.
+
+    With `mark`, text never conflicts: it turns each conflict's three versions into marked lines.
+    """
     if theirs in (base, ours):
         return ours
     if ours == base:
@@ -69,10 +78,12 @@ def merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     last = len(texts[0]) - head
     merged = []
     for start, end, group in _overlaps([edits(lines, side) for side in sides], last):
-        versions = {b"".join(_apply(lines, side, start, end)) for side in group if side}
-        if len(versions) > 1:
-            return None
-        merged.append(Edit(head + start, head + end, [*versions]))
+        versions = [b"".join(_apply(lines, side, start, end)) for side in group if side]
+        if len(set(versions)) > 1:
+            if not mark:
+                return None
+            versions = [mark(b"".join(lines[start:end]), *versions)]
+        merged.append(Edit(head + start, head + end, versions[:1]))
     return b"".join(_apply(texts[0], merged, 0, len(texts[0])))
 
 

@@ -54,7 +54,7 @@ class Checker:
     def _run(self, subject: Changes | Trial, how: str, advice: str) -> None:
         self._project.progress(Progress("checking"))
         workspace, folder = self._changes.workspace, self.check_out(subject)
-        env = trial_variables(workspace, folder)
+        env = trial_variables(workspace, folder) | dict(self._changes.check_variables)
         # A file, because a daemon that the script leaves would keep a pipe open.
         with (self._delivery.folder / "check.log").open("w+b") as file:
             try:

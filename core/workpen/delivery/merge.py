@@ -150,4 +150,6 @@ def _result(source: Source, trial: Trial, output: str = "", *, is_done: bool = T
         message = f"merged {name} into {into}: {len(files)} changed, nothing committed"
     if trial.others:
         message += f"\n  with {counted(len(trial.others), 'other commit')}: {summary(trial.others)}"
+    if trial.advice:
+        message += f"\n{trial.advice}"
     return Merged(message, name, "merged", into, revision, files, list(trial.others), output)
