@@ -60,6 +60,13 @@ def test_a_large_file_is_named_without_its_content():
     assert b"new file mode" in file_diff("f", None, b"", large=True)
 
 
+def test_conflicts_can_be_marked():
+    texts = b"a\nb\nc\nd\n", b"1\nb\nours\nd\n", b"a\nb\ntheirs\nd\n"
+    assert merge_text(*texts, mark=lambda *sides: b"|".join(sides)) == (
+        b"1\nb\nc\n|ours\n|theirs\nd\n"
+    )
+
+
 def three_versions(chance, size):
     """A base and two descendants, whose edits often touch, overlap or are the same."""
     ends = chance.choice([[b"\n"], [b"\n"], [b"\r\n"], [b"\n", b"\r\n", b"\r"]])

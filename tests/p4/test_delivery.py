@@ -50,7 +50,7 @@ def test_every_kind_of_change_arrives_opened(checkout, workspaces):
         "src/app.txt": ("move/delete", "text"),
         "src/deep/util.txt": ("edit", "text+w"),
     }
-    assert "already has" in workspaces.merge(workspace)
+    assert workspaces.merge(workspace).outcome == "nothing"
     assert list(pending(checkout.path).values()) == ["Rework"]
     workspaces.remove(workspace)
     assert (workspaces.create("later").path / "src/app.txt").exists()
@@ -149,13 +149,13 @@ def test_an_edit_during_the_merge_is_not_overwritten(stand_in, checkout, workspa
     stand_in.before = lambda argv: (
         argv == ["change", "-i"] and write(checkout.path, {"src/app.txt": "user\n"})
     )
-    with pytest.raises(Conflict, match="changed during the merge"):
+    with pytest.raises(Conflict, match="changed meanwhile"):
         workspaces.merge(workspace)
     assert (checkout.path / "src/app.txt").read_text() == "user\n"
     assert (checkout.path / "README").read_text() == README
 
 
-def test_a_merge_finishes_one_that_was_killed(checkout, workspaces):
+def test_files_that_are_already_alike_are_only_opened(checkout, workspaces):
     workspace = workspaces.create("one")
     (checkout.path / "README").chmod(0o644)
     for root in (workspace.path, checkout.path):

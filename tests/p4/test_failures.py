@@ -1,6 +1,7 @@
 import socket
 import threading
 
+import P4
 import pytest
 
 from support.p4_standin_state import WARNING, Failure
@@ -66,13 +67,23 @@ def test_a_workspace_is_removed_from_the_server_that_has_it(checkout, workspaces
     assert checkout.leftovers() == []
 
 
-def test_a_silent_server_cannot_hang_us(tmp_path, monkeypatch):
+@pytest.mark.parametrize("setting", ["p4.timeout = 1", 'timeout = "1s"'])
+def test_a_silent_server_cannot_hang_us(tmp_path, monkeypatch, setting):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("P4PORT", f"127.0.0.1:{silent.getsockname()[1]}")
         monkeypatch.setenv("P4CONFIG", ".p4config")
-        write(tmp_path, {"repo/.p4config": "P4CLIENT=c\n", "repo/.workpen.toml": "p4.timeout = 1"})
+        write(tmp_path, {"repo/.p4config": "P4CLIENT=c\n", "repo/.workpen.toml": setting})
         with pytest.raises(Unreachable, match="1 seconds"):
             Workspaces(tmp_path / "repo").create("one")
+
+
+def test_a_trigger_on_shelve_may_outlast_both_timeouts(stand_in, checkout):
+    workspaces, limits = checkout.open(timeout="3s"), {}
+    workspace = workspaces.create("one")
+    write(workspace.path, {"README": "agent\n"})
+    stand_in.before = lambda argv: limits.setdefault(argv[0], P4.P4().get_tunable("net.maxwait"))
+    workspaces.publish(workspace)
+    assert [int(limits[it]) for it in ("clients", "fstat", "shelve")] == [3, 60, 3600]
 
 
 def test_a_cancelled_sync_leaves_nothing(checkout):

@@ -103,3 +103,4 @@ def test_without_its_client_a_workspace_is_unknown(workspaces):
     assert [kind for kind, _ in work(workspaces, workspace)] == ["unknown"]
     workspaces.remove(workspace, force=True)
     assert (workspaces.restore("one").path / "README").exists()
+    assert work(workspaces, workspace) == set()

@@ -6,9 +6,11 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 from unittest import mock
+from urllib.parse import unquote
 
 import P4
 
+from support.p4_standin_merge import Side, merge
 from support.shell import write
 from workpen.testing import FILES, Checkout
 
@@ -77,6 +79,36 @@ def shelve(folder, files):
     return number
 
 
+def open_everything(folder):
+    """As `p4 reconcile` does, and with the type that each file's mode calls for."""
+    for path, (action, _) in opened(folder).items():
+        if action == "delete" and os.path.lexists(folder / unquote(path)):
+            p4(folder, "revert", "-k", file(folder, path))
+    rows = p4(folder, "fstat", "-Op", file(folder) + "#have")
+    synced = {unquote(row["clientFile"].split("/", 3)[3]): row for row in rows}
+    held = {unquote(path) for path in opened(folder)}
+    rules = P4.P4(cwd=str(folder))
+    for path in PerforceCheckout(folder).files(folder).keys() - synced.keys() - held:
+        if not rules.is_ignored(str(folder / path)):
+            p4(folder, "add", "-f", "-I", folder / path)
+    unopened = {path: row for path, row in synced.items() if path not in held}
+    states = {row["depotFile"]: row["status"] for row in p4(folder, "diff", "-sl", file(folder))}
+    for path, row in unopened.items():
+        state, filetype = states[row["depotFile"]], row["headType"]
+        if state == "missing":
+            p4(folder, "delete", "-k", row["clientFile"])
+        elif os.lstat(folder / path).st_mode & 0o100 and filetype in ("text", "binary"):
+            p4(folder, "edit", "-k", "-t", f"{filetype}+x", row["clientFile"])
+        elif state == "diff":
+            p4(folder, "edit", "-k", row["clientFile"])
+
+
+def submit_everything(folder):
+    open_everything(folder)
+    for number in sorted({row["change"] for row in p4(folder, "opened")}):
+        p4(folder, "submit", *(("-d", "Change") if number == "default" else ("-c", number)))
+
+
 def make_client(root, depot, *, stream=False, **fields):
     name = f"user-{os.urandom(4).hex()}"
     write(root, {".p4config": f"P4CLIENT={name}\nP4IGNORE=.p4ignore\n"})
@@ -143,6 +175,44 @@ class PerforceCheckout(Checkout):
         """A submit goes to the team, so an agent's work stays in its open files."""
         with mock.patch.dict(os.environ, workspace.env):
             edit(workspace.path, files)
+
+    def commit_main(self):
+        submit_everything(self.path)
+
+    def revert_merge(self):
+        p4(self.path, "revert", file(self.path))
+
+    def rename(self, folder, old, new):
+        move(folder, old, new)
+
+    def resolve(self, workspace):
+        p4(workspace.path, "resolve", "-ay", file(workspace.path))
+
+    def merge_natively(self, base, edit, folder):
+        """By a STAND-IN for `p4 sync` and `p4 resolve -am`."""
+        make_client(folder, self.depot, stream=self.stream)
+        p4(folder, "sync", f"{file(folder)}@{base}")
+        before, theirs = self.files(folder), self.files(self.path)
+        edit(folder)
+        rows = p4(folder, "fstat", "-Ro", file(folder))
+        own = {it["depotFile"]: it["movedFile"] for it in rows if it["action"] == "move/delete"}
+        p4(folder, "revert", "-k", file(folder))
+        submitted = {}
+        for path in before.keys() - theirs.keys():
+            (log,) = p4(folder, "filelog", f"{self.depot}/{path}")
+            for hows, files in zip(log.get("how", ()), log.get("file", ()), strict=True):
+                if "moved into" in (hows or ()):
+                    submitted[log["depotFile"]] = files[hows.index("moved into")]
+        return merge(
+            before,
+            Side(self.files(folder), self._paths(own)),
+            Side(theirs, self._paths(submitted)),
+            folder,
+        )
+
+    def _paths(self, moves):
+        start = len(self.depot) + 1
+        return {source[start:]: target[start:] for source, target in moves.items()}
 
     def update(self, workspace):
         with mock.patch.dict(os.environ, workspace.env):

@@ -42,6 +42,7 @@ _FLAGS = {
     "describe": "sS",
     "diff": "s:",
     "edit": "c:kt:",
+    "filelog": "",
     "fix": "c:d",
     "fstat": "O:R:T:",
     "info": "",
@@ -52,12 +53,14 @@ _FLAGS = {
     "print": "o:q",
     "reconcile": "n",
     "reopen": "c:t:",
+    "resolve": "a:",
     "revert": "c:k",
     "shelve": "a:c:d",
     "stream": "iot:",
-    "submit": "d:",
+    "submit": "c:d:",
     "sync": "kn",
     "tag": "l:",
+    "unlock": "",
     "unshelve": "fs:",
 }
 
@@ -71,7 +74,7 @@ class StandIn(Depot):
 
     def __init__(self, monkeypatch):
         super().__init__()
-        self._pid, self._from_child = os.getpid(), mmap.mmap(-1, 10**6)
+        self._pid, self._from_child = os.getpid(), mmap.mmap(-1, 10**8)
         self.before = lambda argv: None
         self.log = []
         self._lock = threading.RLock()

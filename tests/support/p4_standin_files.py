@@ -23,6 +23,12 @@ class FileCommands(Request):
             raise Failure(7044 if self.depot.parallel_max else 6940, "no parallel transfer")
         client = self.client
         for argument in arguments:
+            if argument.endswith("#none"):
+                assert "k" in flags, "the stand-in only forgets files"
+                for file in self.matching(argument.removesuffix("#none"), client.have):
+                    assert file not in client.opened
+                    del client.have[file]
+                continue
             wanted = {f: n for f, n in self.revisions(argument).items() if client.in_client(f)}
             due = {
                 file: number
@@ -42,6 +48,7 @@ class FileCommands(Request):
     def _sync_one(self, file, number, keep):
         client, revision = self.client, self.revision(file, number)
         if file in client.opened:  # is left alone, and needs a resolve
+            assert not keep, "what `sync -k` does to an opened file is not documented"
             client.opened[file]["unresolved"] = "1"
         elif not keep:
             if file not in client.have and os.path.lexists(client.local(file)):
@@ -59,11 +66,7 @@ class FileCommands(Request):
                 found = {f: client.opened[f] for f in self.matching(argument, client.opened)}
             else:  # the head* fields describe the revision that was asked for [assumed]
                 found = {
-                    file: {
-                        "haveRev": str(client.have[file]),
-                        "headType": self.revision(file, n).type,
-                    }
-                    for file, n in self.revisions(argument).items()
+                    file: self._fields(file, n) for file, n in self.revisions(argument).items()
                 }
             if not found:
                 self.warn(6520, "not on the client")
@@ -72,6 +75,39 @@ class FileCommands(Request):
                 row = {"depotFile": file, "clientFile": name} | fields
                 asked = flags["T"].split(",") if "T" in flags else row.keys() - {"rev"}
                 self.rows.append({key: row[key] for key in asked if key in row})
+
+    def _fields(self, file, number):
+        revision, have = self.revision(file, number), self.client.have.get(file)
+        return {
+            "headRev": str(number),
+            "headType": revision.type,
+            "headAction": revision.action,
+            "headChange": str(revision.change),
+        } | ({"haveRev": str(have)} if have else {})
+
+    def p4_filelog(self, flags, arguments):
+        """Newest first, in the lists that P4.py's `processFilelog` reads [python].
+
+        "moved into" is on the last revision that had the content [assumed].
+        """
+        (file,) = arguments
+        history = self.depot.files[file]
+        following = [*history[1:], None]
+        targets = [it.moved if it and it.action == "move/delete" else "" for it in following]
+        columns = {
+            "rev": [str(number + 1) for number in range(len(history))],
+            "action": [it.action for it in history],
+            "type": [it.type for it in history],
+            "how": [["moved into"] if target else None for target in targets],
+            "file": [[target] if target else None for target in targets],
+        }
+        self.rows.append({"depotFile": file} | {key: it[::-1] for key, it in columns.items()})
+
+    def p4_resolve(self, flags, arguments):
+        assert flags == {"a": "y"}, "the stand-in merges nothing"
+        for file, how in self._opened(arguments).items():
+            if how.pop("unresolved", None):
+                how["rev"] = str(self.client.have[file])
 
     def p4_opened(self, flags, arguments):
         assert not arguments
@@ -99,7 +135,7 @@ class FileCommands(Request):
             write(Path(flags["o"]), how["type"], data)
         else:
             (found,) = self.revisions(*arguments).items()
-            write(Path(flags["o"]), *self.revision(*found)[1:], writable=False)
+            write(Path(flags["o"]), *self.revision(*found)[1:3], writable=False)
 
     def _open(self, file, action, filetype, flags):
         client = self.client
@@ -215,8 +251,15 @@ class FileCommands(Request):
             how["type"] = flags.get("t", how["type"])
 
     def p4_lock(self, flags, arguments):
+        for file, how in self._opened(arguments).items():
+            if any("ourLock" in it.opened.get(file, ()) for it in self.depot.clients.values()):
+                self.note(6427, f"{file} is locked already")  # the id is [assumed]
+            else:
+                how["ourLock"] = ""
+
+    def p4_unlock(self, flags, arguments):
         for how in self._opened(arguments).values():
-            how["ourLock"] = ""
+            how.pop("ourLock", None)
 
     def p4_revert(self, flags, arguments):
         client, named = self.client, self._opened(arguments)
@@ -226,7 +269,7 @@ class FileCommands(Request):
             elif flags.get("c", how["change"]) == how["change"]:
                 del client.opened[file]
                 if "k" not in flags and file in client.have:
-                    self._write(file, *self.revision(file, client.have[file])[1:])
+                    self._write(file, *self.revision(file, client.have[file])[1:3])
 
     def p4_shelve(self, flags, arguments):
         assert not arguments and flags.get("a", "submitunchanged") == "submitunchanged"
@@ -251,12 +294,15 @@ class FileCommands(Request):
                 self._write(file, how["type"], data)
 
     def p4_submit(self, flags, arguments):
-        client, number = self.client, next(self.depot.numbers)
-        self.depot.changes[number] = Change(self.p4.client, flags["d"], "submitted")
-        for file in self._files_in(self.p4.client, "default"):
+        client, number, pending = self.client, next(self.depot.numbers), flags.get("c", "default")
+        text = flags.get("d") or self.depot.changes.pop(int(pending)).description  # renumbered
+        self.depot.changes[number] = Change(self.p4.client, text, "submitted")
+        for file in self._files_in(self.p4.client, pending):
             how, history = client.opened.pop(file), self.depot.files.setdefault(file, [])
             data = None if "delete" in how["action"] else read(client.local(file))
-            history.append(Revision(number, how["type"], data))
+            history.append(
+                Revision(number, how["type"], data, how["action"], how.get("movedFile", ""))
+            )
             client.have[file] = len(history)
             self._write(file, how["type"], data)
             if data is None:

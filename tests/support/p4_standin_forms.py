@@ -1,5 +1,6 @@
 """The Perforce STAND-IN's commands for clients, changes and the like. See p4_standin.py."""
 
+import re
 import time
 from fnmatch import fnmatchcase
 
@@ -123,12 +124,12 @@ class FormCommands(Request):
         self.change(flags["c"]).jobs.remove(*jobs)
 
     def p4_changes(self, flags, files):
-        touching = {
-            revision.change
-            for argument in files
-            for file, number in self.revisions(argument).items()
-            for revision in self.depot.files[file][:number]
-        }
+        touching = set()
+        for argument in files:
+            first = re.search(r"@(\d+),", argument)  # a range of revisions [help]
+            for file, number in self.revisions(re.sub(r"@\d+,", "", argument)).items():
+                changes = (revision.change for revision in self.depot.files[file][:number])
+                touching.update(it for it in changes if not first or it >= int(first[1]))
         for number, change in sorted(self.depot.changes.items(), reverse=True):
             if (
                 flags["s"] in (change.status, "shelved" if change.shelf else None)

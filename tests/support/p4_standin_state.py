@@ -32,6 +32,9 @@ class Revision(NamedTuple):
     type: str
     data: bytes | None
     """None once deleted."""
+    action: str
+    moved: str
+    """The other end of a move."""
 
 
 @dataclass
@@ -101,6 +104,8 @@ class Request:
     def matching(self, pattern, candidates):
         """Those depot files that a pattern in depot or client syntax names [help]."""
         assert pattern.startswith("//"), f"the stand-in takes no local path here: {pattern}"
+        if "..." not in pattern and "*" not in pattern and pattern in candidates:
+            return [pattern]
         regex = re.compile(re.escape(pattern).replace(r"\.\.\.", ".*").replace(r"\*", "[^/]*"))
         volume = pattern.split("/")[2]
         if volume not in self.depot.clients:
@@ -116,6 +121,10 @@ class Request:
         for file in self.matching(pattern, self.depot.files):
             history = self.depot.files[file]
             if not mark:
+                numbers[file] = len(history)
+            elif when == "none":
+                numbers[file] = None
+            elif when == "head":
                 numbers[file] = len(history)
             elif mark == "#":
                 numbers[file] = self.client.have.get(file) if when == "have" else int(when)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
-from workpen import STALL, IsolationBackend, log
+from workpen import IsolationBackend, log
 from workpen_backends.p4 import settings
 
 
@@ -25,7 +25,7 @@ class PerforceBackend(IsolationBackend):
             return None
         from workpen_backends.p4 import repository
 
-        return repository.ask_root(start, int(STALL))
+        return repository.ask_root(start)
 
     @classmethod
     def missing(cls) -> str | None:

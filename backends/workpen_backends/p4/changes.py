@@ -1,11 +1,12 @@
 """A workspace's work as a list of changes. What is on disk counts, not how a file is opened."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from workpen import Workspace
 from workpen_backends.p4 import filetypes
-from workpen_backends.p4.client import Open, Revision
+from workpen_backends.p4.client import DELETIONS, Open, Revision
 from workpen_backends.p4.repository import own_files
 from workpen_backends.p4.work import Scan
 
@@ -24,7 +25,7 @@ class Change(NamedTuple):
 
     @property
     def is_removal(self) -> bool:
-        return self.how.action in ("delete", "move/delete")
+        return self.how.action in DELETIONS
 
 
 def collect(found: Scan, workspace: Workspace, skip: Collection[str]) -> list[Change]:
@@ -34,26 +35,37 @@ def collect(found: Scan, workspace: Workspace, skip: Collection[str]) -> list[Ch
 
 
 def _change(found: Scan, workspace: Workspace, path: str, paths: Collection[str]) -> Change | None:
-    file, base = found.opened.get(path), _base(found, path)
+    file, base = found.opened.get(path), started_from(found.have, found.opened, path)
     partner = _partner(found, path, paths)
     if path not in found.present:
         how = Open("move/delete", partner=partner) if partner else Open("delete")
         return Change(path, how, base) if base else None
 
-    stated = file or base
-    filetype = filetypes.matching_disk(stated.type, workspace.path / path) if stated else ""
-    if file and base and file.type != base.type:
-        filetype = file.type  # chosen with `p4 reopen -t`, which leaves the file's mode alone
+    filetype = type_of(workspace.path / path, file, base)
     if partner:
-        return Change(path, Open("move/add", filetype, partner), _base(found, partner))
+        return Change(
+            path,
+            Open("move/add", filetype, partner),
+            started_from(found.have, found.opened, partner),
+        )
     return Change(path, Open("edit" if base else "add", filetype), base)
 
 
-def _base(found: Scan, path: str) -> Revision | None:
-    file, have = found.opened.get(path), found.have.get(path)
-    if file is None:
-        return have
-    return None if file.is_new else Revision(file.depot_file, file.revision, (have or file).type)
+def started_from(
+    have: Mapping[str, Revision], opened: Mapping[str, Open], path: str
+) -> Revision | None:
+    file, synced = opened.get(path), have.get(path)
+    if file is None or (synced and synced.number == file.revision and not file.is_new):
+        return synced
+    return None if file.is_new else Revision(file.depot_file, file.revision, (synced or file).type)
+
+
+def type_of(place: Path, file: Open | None, base: Revision | None) -> str:
+    """The type that the file at `place` would be submitted with. Empty if the server chooses."""
+    if file and base and filetypes.mode(file.type) != filetypes.mode(base.type):
+        return file.type  # chosen with `p4 reopen -t`, which leaves the file's mode alone
+    stated = file or base
+    return filetypes.matching_disk(stated.type, place) if stated else ""
 
 
 def _partner(found: Scan, path: str, paths: Collection[str]) -> str:

@@ -1,7 +1,6 @@
 """One client as the server knows it. Paths are `/`-separated and relative to its root."""
 
 import re
-import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any, NamedTuple
 
 from workpen import CommandFailed, batches
 from workpen_backends.p4 import filetypes
-from workpen_backends.p4.filetypes import Content
 from workpen_backends.p4.runner import Connection, Row
+
+DELETIONS = ("delete", "move/delete")
 
 _ESCAPES = {"%": "%25", "@": "%40", "#": "%23", "*": "%2A"}
 _PLAIN_ACTIONS = {"branch": "add", "import": "add", "integrate": "edit"}
@@ -20,6 +20,7 @@ class Revision(NamedTuple):
     depot_file: str
     number: str
     type: str
+    change: int = 0
 
     def __str__(self) -> str:
         return f"{self.depot_file}#{self.number}"
@@ -94,13 +95,27 @@ class Client:
         return bool(self.run("clients", "-e", self.name))
 
     def have(self, paths: Iterable[str] | None = None) -> dict[str, Revision]:
-        files = [self.everything] if paths is None else map(self.file, paths)
+        files = [self.everything] if paths is None else map(self.file, filter(_can_name, paths))
         rows = self.run_on((f"{file}#have" for file in files), "fstat", "-Op")
         return {
-            _path(row): Revision(row["depotFile"], row["haveRev"], row["headType"])
+            _path(row): _revision(row, "haveRev")
             for row in rows
             if "haveRev" in row and "headType" in row  # the target of a move has no revision yet
         }
+
+    def files_at(self, revision: str) -> dict[str, Revision]:
+        """What the view holds at a change or a label."""
+        rows = self.run("fstat", "-Op", f"{self.everything}@{revision}")
+        return {
+            _path(row): _revision(row, "headRev")
+            for row in rows
+            if "headRev" in row and row["headAction"] not in DELETIONS
+        }
+
+    def latest_change(self, *argv: str) -> int:
+        """The newest submitted change that the arguments select, or 0."""
+        rows = self.run("changes", "-m1", "-s", "submitted", *argv)
+        return int(rows[0]["change"]) if rows else 0
 
     def opened(self) -> dict[str, Open]:
         # `opened` also lists files that have left the view; only `fstat` knows the rest.
@@ -120,17 +135,6 @@ class Client:
             if revision.depot_file not in same
             or filetypes.matching_disk(revision.type, self.root / path) != revision.type
         }
-
-    def content(self, revision: Revision) -> Content:
-        """A revision as a sync would write it: line ends, character set and keywords."""
-        with tempfile.TemporaryDirectory(prefix="workpen-") as folder:
-            file = Path(folder, "printed")
-            self.run("print", "-q", "-o", str(file), str(revision))
-            content = filetypes.read(file)
-        if content is None:
-            raise CommandFailed(f"p4 print gave nothing for {revision}")
-        executable = "x" in filetypes.split(revision.type)[1] and not content.is_link
-        return content._replace(is_executable=executable)
 
     def pending(self) -> list[Pending]:
         rows = self.run("changes", "-l", "-s", "pending", "-c", self.name)
@@ -156,8 +160,12 @@ class Client:
         raise CommandFailed(f"p4 change did not name the new change: {' '.join(said)}")
 
 
+def _can_name(path: str) -> bool:
+    return "..." not in path  # the one wildcard that has no escape
+
+
 def _nameable(path: str) -> str:
-    if "..." in path:  # the one wildcard that has no escape
+    if not _can_name(path):
         raise CommandFailed(f"Perforce cannot hold {path}; give it a name without '...'")
     return path
 
@@ -165,6 +173,10 @@ def _nameable(path: str) -> str:
 def _path(row: Row) -> str:
     escaped: str = row["clientFile"].split("/", 3)[3]
     return re.sub("%(25|40|23|2[Aa])", lambda match: chr(int(match[1], 16)), escaped)
+
+
+def _revision(row: Row, number: str) -> Revision:
+    return Revision(row["depotFile"], row[number], row["headType"], int(row.get("headChange", 0)))
 
 
 def _open(row: Row, paths: Mapping[str, str]) -> Open:

@@ -52,11 +52,11 @@ class Create(P4Repository):
             base = "fresh"
         if base in ("fresh", "head"):
             client, limit = (main, "") if base == "fresh" else (self._here, "#have")
-            latest = client.run("changes", "-m1", "-s", "submitted", client.everything + limit)
+            latest = client.latest_change(client.everything + limit)
             if not latest:
                 step = "sync" if limit else "submit"
                 raise UsageError(f"the client {client.name} has no files yet; first run: p4 {step}")
-            return str(latest[0]["change"])
+            return str(latest)
         name = base.removeprefix("@")
         if re.fullmatch("[0-9]+", name):
             exists = _status(main, name) == "submitted"
@@ -91,9 +91,9 @@ class Create(P4Repository):
     def create(self, workspace: Workspace) -> None:
         context, client = self.context, self.client(workspace)
         workspace.path.mkdir()
-        _make_client(self.main, client, workspace)
+        make_client(self.main, client, workspace)
         revision = stored(workspace)["revision"]
-        files = [f"{pattern}@{revision}" for pattern in _selection(client, workspace.sparse)]
+        files = [f"{pattern}@{revision}" for pattern in selection(client, workspace.sparse)]
         done = count(1)
         _sync(
             client,
@@ -106,7 +106,7 @@ class Create(P4Repository):
         if left := absent or [row["depotFile"] for row in client.run("sync", "-n", *files)]:
             raise CommandFailed(f"p4 sync left out {len(left)} files, such as {left[0]}; try again")
         _write_config(workspace, list(have))
-        work.note_synced(workspace, have)
+        work.note_synced(workspace, have, workspace.path / stored(workspace)["config"])
         if (shelf := request_number(workspace.requested)) is not None:
             _unshelve(client, str(shelf))
             _write_config(workspace, list(client.opened()))
@@ -114,6 +114,7 @@ class Create(P4Repository):
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
         """Our file comes first in P4IGNORE, so that no `!` rule of the user's overrides it."""
+        stored(workspace)["links"] = list(paths)
         rules = "".join(f"/{path}\n" for path in (settings.LINKS_FILE, *paths))
         write_atomically(workspace.path / settings.LINKS_FILE, os.fsencode(rules))
         files = filter(None, (settings.LINKS_FILE, self.main.connection.ignore_files))
@@ -140,7 +141,7 @@ def origin(main: Client) -> str:
     return f"Made by workpen for {main.connection.host}:{main.root}"
 
 
-def _make_client(main: Client, client: Client, workspace: Workspace) -> None:
+def make_client(main: Client, client: Client, workspace: Workspace) -> None:
     template = main.form("client", "-o", main.name)
     stream = template.get("Stream")
     form = main.form(
@@ -165,7 +166,7 @@ def _make_client(main: Client, client: Client, workspace: Workspace) -> None:
         )
 
 
-def _selection(client: Client, sparse: Sequence[str]) -> list[str]:
+def selection(client: Client, sparse: Sequence[str]) -> list[str]:
     """The chosen folders, and the files directly in each folder above them.
 
     The view stays whole: a stream's cannot be narrowed, and `p4 sync` can fetch more later.
@@ -196,10 +197,14 @@ def _write_config(workspace: Workspace, from_depot: Sequence[str]) -> None:
                 f"{path} in the depot sets P4CLIENT, so p4 would use that client in the"
                 " workspace; take the line out, or leave the file out of your client's view"
             )
+    settings.write(workspace.path / name, config_values(workspace))
+
+
+def config_values(workspace: Workspace) -> dict[str, str]:
     values = settings.inherited(workspace.source) | _identity(workspace)
     if "P4CLIENTPATH" in values:
         values["P4CLIENTPATH"] = str(workspace.path)
-    settings.write(workspace.path / name, values)
+    return values
 
 
 def _unshelve(client: Client, change: str) -> None:

@@ -1,11 +1,12 @@
 """Perforce's file types, such as `text+kx`, and files on disk as Perforce sees them."""
 
-import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
 
-from workpen import platform
+from workpen import FileMode, platform
+
+_SNIFFED = 65536
+"""The bytes by which Perforce tells text from binary."""
 
 # Older servers still answer with these names.
 _ALIASES = {
@@ -27,22 +28,6 @@ _ALIASES = {
 }
 
 
-class Content(NamedTuple):
-    data: bytes
-    """For a link, its target."""
-    is_link: bool = False
-    is_executable: bool = False
-
-
-def read(path: Path) -> Content | None:
-    """None unless a file or a link is there."""
-    if path.is_symlink():
-        return Content(os.fsencode(os.readlink(path)), is_link=True)
-    if not path.is_file():
-        return None
-    return Content(path.read_bytes(), is_executable=bool(path.stat().st_mode & stat.S_IXUSR))
-
-
 def split(filetype: str) -> tuple[str, str]:
     """The base type and the modifiers."""
     name, _, added = filetype.partition("+")
@@ -54,17 +39,33 @@ def is_exclusive(filetype: str) -> bool:
     return "l" in split(filetype)[1]
 
 
-def matching_disk(filetype: str, path: Path) -> str:
-    """`filetype`, changed if need be to say whether `path` is a link, and whether executable."""
-    if not platform.HAS_FILE_MODES:
-        return filetype
-    mode = path.lstat().st_mode
+def mode(filetype: str) -> FileMode:
     base, modifiers = split(filetype)
-    if stat.S_ISLNK(mode):
-        return filetype if base == "symlink" else "symlink"
-    executable = bool(mode & stat.S_IXUSR)
-    if base == "symlink":
-        base = "binary" if b"\0" in path.read_bytes() else "text"
-    elif executable == ("x" in modifiers):
+    return "link" if base == "symlink" else "executable" if "x" in modifiers else "file"
+
+
+def mode_on_disk(path: Path) -> FileMode:
+    bits = path.lstat().st_mode
+    return "link" if stat.S_ISLNK(bits) else "executable" if bits & stat.S_IXUSR else "file"
+
+
+def with_mode(filetype: str, wanted: FileMode, content: Path) -> str:
+    """`filetype`, changed if need be to say whether the file is a link, and whether executable."""
+    if mode(filetype) == wanted:
         return filetype
-    return f"{base}+{modifiers.replace('x', '')}{'x' * executable}".rstrip("+")
+    if wanted == "link":
+        return "symlink"
+    base, modifiers = split(filetype)
+    if base == "symlink":
+        with content.open("rb") as file:
+            base = "binary" if b"\0" in file.read(_SNIFFED) else "text"
+    return f"{base}+{modifiers.replace('x', '')}{'x' * (wanted == 'executable')}".rstrip("+")
+
+
+def matching_disk(filetype: str, path: Path) -> str:
+    return with_mode(filetype, mode_on_disk(path), path) if platform.HAS_FILE_MODES else filetype
+
+
+def differ_beyond_mode(one: str, other: str) -> bool:
+    kinds = {(base, *sorted(set(more) - {"x"})) for base, more in map(split, (one, other))}
+    return len(kinds) > 1 and "link" not in (mode(one), mode(other))

@@ -1,210 +1,164 @@
-"""Merging: the work arrives in the user's client as one pending change.
-
-Only files that the user has not changed are ever written, so a kill loses nothing of theirs.
-Files that are already merged are skipped, so running a killed merge again finishes it.
-"""
+"""Merging: the work arrives in the target's client as open files in one pending change."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from workpen import (
-    ConfigError,
-    Conflict,
-    Delivery,
-    Unsupported,
-    Workspace,
-    checkpoint,
-    is_folder,
-    merge_text,
-    write_atomically,
-)
-from workpen_backends.p4 import changes, filetypes, open_files
-from workpen_backends.p4.changes import Change
+from workpen import Conflict, Snapshot, WorkpenError, log, platform, summary
+from workpen_backends.p4 import combine, filetypes, open_files, trees
 from workpen_backends.p4.client import Client, Open
-from workpen_backends.p4.filetypes import Content
-from workpen_backends.p4.work import Inspect, scan
+from workpen_backends.p4.content import same
+from workpen_backends.p4.landing import FileTrial, require_unchanged
+from workpen_backends.p4.merge_recovery import AFTER, BEFORE, Note, moved_on
+from workpen_backends.p4.own_work import OwnWork
+from workpen_backends.p4.repository import stored
+from workpen_backends.p4.trees import Disk
 
 
-class _Step(NamedTuple):
-    path: str
-    how: Open
-    before: Content | None
-    after: Content | None
+class Merge(FileTrial):
+    def __init__(self, work: OwnWork, message: str | None) -> None:
+        self._work, self._target = work, work.backend.target(work.scope.into)
+        self._description = message or f"Work of the workspace {work.workspace.name}"
+        self.root = self._target.root
+        self.into = work.scope.into.name if work.scope.into else self._target.name
+        self.seen = Snapshot(self.root, work.scope.scratch / BEFORE)
+        seen = None if work.scope.only_reads else self.seen
+        tree = self._tree = Disk(work.depot, self._target, work.changes, seen)
 
+        outcome = self._outcome = combine.combine(tree, work.items_for(tree))
+        self.files = {p: it for p, it in outcome.files.items() if not same(tree.content(p), it)}
+        opens = combine.opens(tree, outcome)
+        self._opens = {p: how for p, how in opens.items() if self._is_needed(p, how)}
+        self.paths = self._opens.keys()
+        self.is_empty = not self.paths
 
-class _Clash(Exception):
-    """This file cannot be merged."""
+        self.unsynced = {item.path for item in work.items if self._is_behind(item)}
+        """The conflicts that a `p4 sync` of the target may mend."""
+        blocked = trees.in_the_way(self.root, self.files)
+        unresolved = {p for p in self.paths if p in tree.opened and tree.opened[p].unresolved}
+        self.conflicts = {
+            *(it.path for it in outcome.clashes),
+            *self.unsynced,
+            *blocked,
+            *unresolved,
+        }
+        edited = {*tree.opened, *tree.loose} & {*self.files, *self.conflicts}
+        self.edited = edited | {p for p in blocked if not any(map(tree.revision, blocked[p]))}
+        if self.is_empty and not self.conflicts and not work.scope.only_reads:
+            self._conclude()
 
+    def _is_needed(self, path: str, how: Open | None) -> bool:
+        tree, file = self._tree, self._tree.opened.get(path)
+        if path in self.files:
+            return True
+        if not how:
+            return bool(file)
+        is_retyped = how.type not in ("", tree.type(path))
+        return is_retyped or (not file.acts_like(how) if file else path in tree.loose)
 
-class Merge(Inspect):
-    def merge(
-        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
-    ) -> Delivery:
-        main, client = self.main, self.client(workspace)
-        if main.connection.port != client.connection.port:
-            raise ConfigError(
-                f"{workspace.name} is on {client.connection.port}, but P4PORT is now"
-                f" {main.connection.port}; set it back to merge"
+    def _is_behind(self, item: combine.Item) -> bool:
+        tree, base = self._tree, item.revision
+        if not base:
+            return False
+        if synced := tree.revision(item.origin):
+            is_older = synced.depot_file == base.depot_file and int(synced.number) < int(
+                base.number
             )
-        found = scan(client, workspace)
-        if any(file.action != file.plain_action for file in found.opened.values()):
-            raise Unsupported(
-                f"a merge would drop the integration history that is pending in {workspace.name};"
-                f" a shelf keeps it. Run: workpen publish {workspace.name}"
-            )
-        steps = _Planner(main, client, changes.collect(found, workspace, skip)).steps()
-        summary = f"{main.name} already has all the unsubmitted work of {workspace.name}"
-        if steps:
-            checkpoint()
-            description = message or f"Work of the workspace {workspace.name}"
-            number = _apply(main, client, found.opened, steps, description)
-            summary = f"merged {workspace.name} into the pending change {number} of {main.name}"
-        return Delivery(summary, self.delivered(workspace, found, skip))
+            return is_older and any(item.origin == it.origin for it in self._outcome.clashes)
+        return not tree.depot.was_deleted_after(base)
 
+    def check_out(self, folder: Path) -> None:
+        paths = {*self._target.have(), *self._tree.opened}
+        if into := self._work.scope.into:
+            paths |= self._work.backend.scan(into).paths
+        self._work.copy_client(self.root, paths - self.files.keys(), folder)
+        self.stage(folder)
 
-class _Planner:
-    """Works out every file's outcome, changing nothing."""
+    def prepare(self, checkout: Callable[[], Path]) -> None:
+        work, tree = self._work, self._tree
+        if into := work.scope.into:
+            targets = stored(work.workspace).setdefault("targets", [])
+            targets += [into.id] * (into.id not in targets)
+        items = [item for path, item in self._outcome.items.items() if path in self.paths]
+        own = {path for item in items for path in (item.origin, item.path)}
+        self._held = {
+            path: file
+            for path, file in work.found.opened.items()
+            if path in own and (file.locked or filetypes.is_exclusive(file.type))
+        }
+        # Files that share a change are submitted together, so no workspace lands by halves.
+        shared = {tree.opened[path].change for path in self.paths if path in tree.opened}
+        self.note = Note(
+            source=work.workspace.id,
+            ledger=str(work.ledger.file),
+            token=os.urandom(8).hex(),
+            held=self._held,
+            have={path: str(tree.have.get(path)) for path in self.paths},
+            opened={path: tree.opened[path] for path in self.paths if path in tree.opened},
+            change=min(shared, key=lambda it: (len(it), it), default=""),
+            description=self._description,
+            pending=[change.number for change in self._target.pending()],
+        )
 
-    def __init__(self, main: Client, client: Client, work: Sequence[Change]) -> None:
-        self._main, self._client, self._work = main, client, work
-        self._have = main.have(change.path for change in work)
-        self._opened = main.opened()
-        unopened = {path: rev for path, rev in self._have.items() if path not in self._opened}
-        on_disk = {path: rev for path, rev in unopened.items() if os.path.lexists(main.root / path)}
-        self._clean = on_disk.keys() - main.differing(on_disk)
+    def land(self, staged: Path) -> None:
+        work, target, note = self._work, self._target, self.note
+        now, was = target.opened(), self._tree.opened
+        require_unchanged(
+            moved_on(target, note) | {p for p in self.paths if now.get(p) != was.get(p)}
+        )
+        after = Snapshot(staged, work.scope.scratch / AFTER)
+        after.add(self.files)
+        for name, snapshot in ((AFTER, after), (BEFORE, self.seen)):
+            snapshot.save()
+            platform.flush(str(work.scope.scratch / name))
 
-    def steps(self) -> list[_Step]:
-        steps, clashes = [], []
-        for change in self._work:
-            try:
-                if step := self._step(change):
-                    steps.append(step)
-            except _Clash:
-                clashes.append(change.path)
-        if clashes:
+        number = note["change"] or target.new_change(self._description)
+        self.write(staged, work.backend.context.start)
+        # Only one client at a time can hold such a file.
+        exclusive = [p for p, file in self._held.items() if filetypes.is_exclusive(file.type)]
+        locked = (work.client.file(p) for p, file in self._held.items() if file.locked)
+        work.client.run_on(locked, "unlock")
+        open_files.release(work.client, self._held, exclusive)
+        open_files.release(target, now, (p for p in now if p in self.paths and not self._opens[p]))
+        wanted = {p: self._final(p, how, number) for p, how in self._opens.items() if how}
+        if refusal := open_files.arrange(target, wanted):
             raise Conflict(
-                "nothing was merged. Submit or shelve your own edits, run `p4 sync` here and in"
-                " the workspace, and resolve there; these files are in the way",
-                clashes,
+                f"nothing was merged ({refusal.reason}); the server will not open",
+                refusal.paths,
+                "To see who has them, run: p4 opened -a. If nobody does, run: p4 sync",
             )
-        return steps
+        open_files.lock(target, wanted)
+        work.ledger.record(work.items, note["token"])
 
-    def _step(self, change: Change) -> _Step | None:
-        """None if the user's client is already as the change would leave it."""
-        path, how = change.path, change.how
-        if _is_blocked(self._main.root, path):
-            raise _Clash
-        before, after = filetypes.read(self._main.root / path), self._outcome(change)
-        if change.base and how.type == change.base.type:
-            how = how._replace(type=self._have[change.origin].type)
-        file, have = self._opened.get(path), self._have.get(path)
-        is_untouched = not file and (path in self._clean if have else before is None)
+        if number != "default":
+            self.advice = f"To submit it, run: p4 submit -c {number}"
+            if note["change"]:
+                _describe(target, number, self._description)
+        self._conclude()
 
-        if before != after and not is_untouched:
-            raise _Clash
-        if file:
-            if not file.acts_like(how) or how.type not in ("", file.type):
-                raise _Clash
-            return None
-        if have and is_untouched and before == after and not how.partner:
-            return None if how.type in ("", have.type) else _Step(path, how, before, after)
-        if have and how.is_new:  # somebody has submitted another file by that name
-            raise _Clash
-        return _Step(path, how, before, after)
-
-    def _outcome(self, change: Change) -> Content | None:
-        theirs = None if change.is_removal else filetypes.read(self._client.root / change.path)
-        if change.base is None:
-            return theirs
-        ours = self._have.get(change.origin)
-        if ours is None or ours.depot_file != change.base.depot_file:
-            raise _Clash
-        if ours.number == change.base.number:
-            return theirs
-        if change.how.action == "move/delete":  # its content is merged at the other end
-            return None
-        if len({change.base.type, ours.type, change.how.type or ours.type}) == 3:  # both retyped
-            raise _Clash
-        return _three_way(self._client.content(change.base), self._main.content(ours), theirs)
-
-
-def _three_way(base: Content, ours: Content, theirs: Content | None) -> Content | None:
-    if ours in (base, theirs):
-        return theirs
-    if theirs == base:
-        return ours
-    if theirs is None or base.is_link or ours.is_link or theirs.is_link:
-        raise _Clash
-    data = merge_text(base.data, ours.data, theirs.data)
-    if data is None:
-        raise _Clash
-    changed_mode = theirs if theirs.is_executable != base.is_executable else ours
-    return changed_mode._replace(data=data)
-
-
-def _is_blocked(root: Path, path: str) -> bool:
-    """Whether something other than a file is at `path`, or other than a folder above it."""
-    target = root / path
-    above = (root / parent for parent in Path(path).parents[:-1])
-    if any(os.path.lexists(folder) and not is_folder(folder) for folder in above):
-        return True
-    return target.exists() and not (target.is_symlink() or target.is_file())
-
-
-def _apply(
-    main: Client, client: Client, held: Mapping[str, Open], steps: Sequence[_Step], text: str
-) -> str:
-    with ExitStack() as undo:
-        # Only one client at a time can have such a file open.
-        if exclusive := [path for path, file in held.items() if filetypes.is_exclusive(file.type)]:
-            undo.callback(open_files.arrange, client, held)
-            open_files.release(client, held, exclusive)
-        number = main.new_change(text)
-        undo.callback(main.run, "change", "-d", number)
-        undo.callback(main.run, "revert", "-k", "-c", number, "//...")
-        for step in steps:
-            _carry_out(main.root, step, undo)
-        wanted = {step.path: step.how._replace(change=number) for step in steps}
-        if refusal := open_files.arrange(main, wanted):
-            raise Conflict(
-                f"nothing was merged ({refusal.reason}); the server will not open", refusal.paths
+    def _conclude(self) -> None:
+        """An agent that reverts its files to begin another task must not take back the last."""
+        work = self._work
+        self.delivered = work.delivered()
+        if left := sorted(set(work.ledger.withdrawn(work.changes)) & self._tree.opened.keys()):
+            log.warning(
+                "%s has dropped what it merged earlier in %s. That stays in %s, until you run"
+                " `p4 revert` on those files there",
+                work.workspace.name,
+                summary(left),
+                self.into,
             )
-        undo.pop_all()
-    return number
+
+    def _final(self, path: str, how: Open, number: str) -> Open:
+        item, own = self._outcome.items.get(path), self._tree.opened.get(path)
+        holders = (own, item and self._held.get(item.path))
+        return how._replace(change=number, locked=any(it and it.locked for it in holders))
 
 
-def _carry_out(root: Path, step: _Step, undo: ExitStack) -> None:
-    target = root / step.path
-    if filetypes.read(target) != step.before:
-        raise Conflict("nothing was merged. Try again; this changed during the merge", [step.path])
-    if step.before is None and step.after is None:
-        return
-    for parent in reversed(Path(step.path).parents[:-1]):
-        if not (root / parent).exists():
-            (root / parent).mkdir()
-            undo.callback(_remove_if_empty, root / parent)
-    mode = target.lstat().st_mode & 0o777 if step.before else 0
-    _put(target, step.after, 0o777 if step.after and step.after.is_executable else 0o666)
-    undo.callback(_put_back, target, step, mode)
-
-
-def _put_back(target: Path, step: _Step, mode: int) -> None:
-    if filetypes.read(target) == step.after:  # or else the user has edited it since
-        _put(target, step.before, mode)
-
-
-def _put(target: Path, content: Content | None, mode: int) -> None:
-    if content and not content.is_link:
-        write_atomically(target, content.data, mode)
-        return
-    target.unlink(missing_ok=True)
-    if content:
-        target.symlink_to(os.fsdecode(content.data))
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def _describe(client: Client, number: str, more: str) -> None:
+    with suppress(WorkpenError):  # the merge stands without it
+        form = client.form("change", "-o", number)
+        if more.strip() not in form["Description"]:
+            form["Description"] = f"{form['Description'].rstrip()}\n\n{more}"
+            client.run("change", "-i", form=form)

@@ -29,7 +29,7 @@ def arrange(client: Client, wanted: Mapping[str, Open]) -> Refusal | None:
         note
         for command, files in _commands(client, now, wanted)
         for batch in batches(files)
-        for note in _attempt(client, *command, *batch)
+        for note in attempt(client, *command, *batch)
     ]
     now = client.opened()
     failed = sorted(
@@ -44,6 +44,12 @@ def release(client: Client, opened: Mapping[str, Open], paths: Iterable[str]) ->
     """A move is released only as a whole."""
     ends = {end for path in paths for end in (path, opened[path].partner) if end}
     client.run_on(sorted(opened[path].depot_file for path in ends), "revert", "-k")
+
+
+def lock(client: Client, wanted: Mapping[str, Open]) -> None:
+    """Take the locks among `wanted`. One that a colleague has taken meanwhile stays theirs."""
+    for batch in batches(client.file(path) for path, file in wanted.items() if file.locked):
+        attempt(client, "lock", *batch)
 
 
 def _commands(
@@ -71,7 +77,8 @@ def _commands(
     return [*shared.items(), *moves]
 
 
-def _attempt(client: Client, *argv: str) -> list[str]:
+def attempt(client: Client, *argv: str) -> list[str]:
+    """Return what the server said, whether it agreed or not."""
     try:
         client.run(*argv)
     except Rejected as error:

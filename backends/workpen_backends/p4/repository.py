@@ -3,12 +3,15 @@
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from workpen import Cancelled, ConfigError, WorkpenError, Workspace, log
 from workpen_backends.p4 import PerforceBackend, settings
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.runner import Connection
+from workpen_backends.p4.timeouts import Timeouts
+
+_BEFORE_SETTINGS = Timeouts(connection=10, command=10)
 
 
 class Stored(TypedDict):
@@ -21,6 +24,12 @@ class Stored(TypedDict):
     """The user's client."""
     revision: str
     """What was synced: a change, a label, or the client whose have list was copied."""
+    links: NotRequired[list[str]]
+    """Its `symlink` folders."""
+    marked: NotRequired[list[str]]
+    """The files into which the last sync wrote conflict markers."""
+    targets: NotRequired[list[str]]
+    """The ids of the workspaces that it was merged into."""
 
 
 def stored(workspace: Workspace) -> Stored:
@@ -63,6 +72,13 @@ class P4Repository(PerforceBackend):
         data = stored(workspace)
         return Client(self._connection(data["port"], data["user"]), data["client"], workspace.path)
 
+    def shares_server(self, workspace: Workspace) -> bool:
+        """Whether the user's settings still name the server that has the workspace."""
+        return self._connection("", "").port == stored(workspace)["port"]
+
+    def target(self, workspace: Workspace | None) -> Client:
+        return self.client(workspace) if workspace else self.main
+
     def recognises(self, workspace: Workspace) -> bool:
         data = stored(workspace)
         return settings.read(workspace.path / data["config"]).get("P4CLIENT") == data["client"]
@@ -75,15 +91,15 @@ class P4Repository(PerforceBackend):
         for known in self._connections.values():
             if (known.port, known.user) == (port, user):
                 return known
-        timeout = self.context.options["timeout"]
-        connection = Connection(self.context.source, timeout, port=port, user=user)
+        timeouts = Timeouts(self.context.timeout, self.context.options["timeout"])
+        connection = Connection(self.context.source, timeouts, port=port, user=user)
         return self._connections.setdefault((port, user), connection)
 
 
-def ask_root(start: Path, timeout: int) -> Path | None:
+def ask_root(start: Path) -> Path | None:
     """The root of the user's client, if their settings name one and `start` lies in it."""
     try:
-        with closing(Connection(start, timeout)) as connection:
+        with closing(Connection(start, _BEFORE_SETTINGS)) as connection:
             name = connection.main_client
             root = _root(connection, name) if name and connection.port else None
     except Cancelled:

@@ -9,6 +9,7 @@ from typing import Any
 from workpen import Cancelled, CommandFailed, ConfigError, checkpoint, traced
 from workpen_backends.p4 import errors, settings
 from workpen_backends.p4.errors import Message
+from workpen_backends.p4.timeouts import Timeouts, waiting
 
 Row = dict[str, Any]
 """One record of tagged output, or a form."""
@@ -17,11 +18,11 @@ Row = dict[str, Any]
 class Connection:
     """Has the settings that `p4` has in `folder`, and connects at the first command."""
 
-    def __init__(self, folder: Path, timeout: int, *, port: str = "", user: str = "") -> None:
+    def __init__(self, folder: Path, timeouts: Timeouts, *, port: str = "", user: str = "") -> None:
         import P4
 
         self._module = P4
-        self._timeout = timeout
+        self._timeouts = timeouts
         self.notes: list[str] = []
         """What the server said of the last command. It reports many refusals only as notes."""
         try:
@@ -66,13 +67,14 @@ class Connection:
         """
         p4 = self._p4
         p4.client = client
-        if not p4.connected():
+        is_first = not p4.connected()
+        if is_first:
             self._connect()
         if form is not None:
             p4.input = form
         output, raised = [], None
         try:
-            with traced(["p4", *argv]):
+            with traced(["p4", *argv]), waiting(p4, self._timeouts.of(argv, is_first)):
                 output = p4.run(*argv, **({"handler": self._handler(each)} if each else {}))
         except self._module.P4Exception as error:
             raised = error
@@ -107,9 +109,9 @@ class Connection:
         if self._p4.port != self.port:
             self._p4.port = self.port
         self._p4.user = self.user
-        self._p4.set_tunable("net.maxwait", str(self._timeout))
         try:
-            self._p4.connect()
+            with waiting(self._p4, self._timeouts.of((), is_first=True)):
+                self._p4.connect()
         except self._module.P4Exception as error:
             said = " ".join(str(error.value).removeprefix("[P4.connect()]").split())
             raise errors.unreachable(said, self.port, self.user) from error

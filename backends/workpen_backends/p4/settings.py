@@ -10,6 +10,8 @@ CLIENT_PREFIX = "workpen-"
 MAIN_CLIENT = "WORKPEN_MAIN_P4CLIENT"
 """Names the user's client inside a workspace, where P4CLIENT no longer does."""
 
+NO_CLIENT = f"{CLIENT_PREFIX}check-has-no-client"
+
 LINKS_FILE = ".workpen-p4ignore"
 """The ignore rules for a workspace's `symlink` folders."""
 

@@ -6,9 +6,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import CommandFailed, Workspace, is_folder, log, read_json, write_json
+from workpen import CommandFailed, Workspace, argument, is_folder, log, read_json, write_json
 from workpen_backends.p4 import create, open_files, settings
 from workpen_backends.p4.client import Client, Open, Pending
+from workpen_backends.p4.content import is_file
 from workpen_backends.p4.errors import Rejected
 from workpen_backends.p4.repository import P4Repository, stored
 
@@ -30,7 +31,7 @@ class Trash(P4Repository):
             "opened": opened,
             "pending": client.pending(),
         }
-        write_json(_saved(workspace), state, flush=True)
+        write_json(saved_file(workspace), state, flush=True)
 
     def remove(self, workspace: Workspace) -> None:
         """Shelves pass to the user's client, because a client that owns one cannot be deleted."""
@@ -57,8 +58,10 @@ class Trash(P4Repository):
             client.run("client", "-d", client.name)
 
     def restore(self, workspace: Workspace) -> None:
-        client, saved = self.client(workspace), read_json(_saved(workspace), None)
-        if saved is None:  # the client was gone before the removal
+        client, saved = self.client(workspace), read_json(saved_file(workspace), {})
+        if not saved:  # the client was gone before the removal, or the file is damaged
+            if is_folder(client.root) and not client.exists():
+                _rebuild(self.main, client, workspace)
             return
         form = {key: it for key, it in saved["form"].items() if key not in ("Update", "Access")}
         client.run("client", "-o", client.name)  # teaches P4Python this server's fields
@@ -80,7 +83,7 @@ class Trash(P4Repository):
             log.warning("the files of pending integrations and resolves are back as plain changes")
 
     def discard(self, workspace: Workspace) -> None:
-        _saved(workspace).unlink(missing_ok=True)
+        saved_file(workspace).unlink(missing_ok=True)
 
     def tidy(self, known_ids: Collection[str]) -> None:
         """Delete this checkout's idle, empty clients that have neither record nor folder."""
@@ -107,8 +110,26 @@ class Trash(P4Repository):
                 client.run("client", "-d", client.name)
 
 
-def _saved(workspace: Workspace) -> Path:
+def saved_file(workspace: Workspace) -> Path:
     return workspace.home / "p4-client.json"
+
+
+def _rebuild(main: Client, client: Client, workspace: Workspace) -> None:
+    """Claim only files that prove to be as in the base, so no merge can undo others' changes."""
+    create.make_client(main, client, workspace)
+    patterns = create.selection(client, workspace.sparse)
+    client.run_on((f"{pattern}@{workspace.base}" for pattern in patterns), "sync", "-k")
+    have = client.have()
+    present = {path: it for path, it in have.items() if is_file(client.root, path)}
+    unproven = sorted((have.keys() - present.keys()) | client.differing(present))
+    client.run_on((f"{client.file(path)}#none" for path in unproven), "sync", "-k")
+    log.warning(
+        "the revisions and open files of %s are not known, so each file that differs from %s"
+        " counts as new. To compare them with the depot, run: workpen sync --leave-conflicts %s",
+        workspace.name,
+        workspace.base,
+        argument(workspace.name),
+    )
 
 
 def _delete_change(client: Client, number: str) -> None:

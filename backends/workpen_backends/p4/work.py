@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from workpen import Snapshot, Status, Work, Workspace, ancestors, is_folder, walk
+from workpen_backends.p4 import content
 from workpen_backends.p4.client import Client, Open, Pending, Revision
 from workpen_backends.p4.ignore import IgnoreRules
 from workpen_backends.p4.repository import P4Repository, own_files, stored
@@ -18,38 +21,58 @@ class Scan(NamedTuple):
     changed: Collection[str]
     """Edited or deleted without being opened."""
     untracked: Collection[str]
+    ignored: Collection[str]
+    """Files and whole folders."""
 
     @property
     def paths(self) -> set[str]:
         return {*self.opened, *self.changed, *self.untracked}
 
 
-def scan(client: Client, workspace: Workspace) -> Scan:
+def _scan(client: Client, workspace: Workspace) -> Scan:
     have, opened, rules = client.have(), client.opened(), IgnoreRules(client)
     known = {*have, *opened}
     folders = {path.rpartition("/")[0] for path in known}
     folders |= {outer for folder in folders for outer in ancestors(folder)}
-    present = {
-        path
-        for path, entry in walk(client.root, lambda f: f in folders or not rules.ignores_folder(f))
-        if entry.is_symlink() or entry.is_file()
-    }
+    ignored = set()
+
+    def enter(folder: str) -> bool:
+        if folder not in folders and rules.ignores_folder(folder):
+            ignored.add(folder)
+        return folder not in ignored
+
+    present = {path for path, it in walk(client.root, enter) if it.is_symlink() or it.is_file()}
     ours = own_files(workspace)
     unopened = have.keys() - opened.keys() - ours
     synced = _synced(workspace)
     touched = {p: have[p] for p in unopened & present if not synced.unchanged(p, str(have[p]))}
     changed = (unopened - present) | client.differing(touched)
-    untracked = {path for path in present - known - ours if not rules.ignores(path)}
-    return Scan(have, opened, present, changed, untracked)
+    unknown = present - known - ours
+    ignored.update(filter(rules.ignores, unknown))
+    return Scan(have, opened, present, changed, unknown - ignored, ignored)
 
 
 class Inspect(P4Repository):
+    @cached_property
+    def _scans(self) -> dict[Workspace, Scan]:
+        return {}
+
+    def scan(self, workspace: Workspace) -> Scan:
+        """What `inspect` saw last, if it has run."""
+        return self._scans.get(workspace) or _scan(self.client(workspace), workspace)
+
     def inspect(self, workspace: Workspace) -> Status:
         client = self.client(workspace)
         has_folder = is_folder(client.root)
         if not client.exists():
             return Status.unknown(f"the client {client.name} is gone") if has_folder else Status()
-        found = scan(client, workspace) if has_folder else Scan({}, client.opened(), (), (), ())
+        found = (
+            _scan(client, workspace) if has_folder else Scan({}, client.opened(), (), (), (), ())
+        )
+        self._scans[workspace] = found
+        unresolved = {path for path, file in found.opened.items() if file.unresolved}
+        marked = (path for path in stored(workspace).get("marked", ()) if path in found.present)
+        unresolved.update(path for path in marked if content.has_markers(client.root / path))
         unshelved, pending = _unshelved(workspace), client.pending()
         # Part of a file's state, so that a published file is work again once its shelf is deleted.
         shelves = {change.number: " shelved" for change in pending if change.shelved}
@@ -62,20 +85,10 @@ class Inspect(P4Repository):
             *(Work("changed", path) for path in found.changed),
             *(Work("untracked", path) for path in found.untracked),
             *(Work("lock", path) for path, file in found.opened.items() if file.locked),
-            *(
-                Work("operation", f"resolve of {p}")
-                for p, f in found.opened.items()
-                if f.unresolved
-            ),
+            *(Work("operation", f"resolve of {path}") for path in unresolved),
             *map(pending_work, pending),
         ]
-        submitted = client.run("changes", "-m1", "-s", "submitted", "-c", client.name)
-        return Status(sorted(work), landed=bool(submitted))
-
-    def delivered(self, workspace: Workspace, found: Scan, skip: Collection[str]) -> list[Work]:
-        """The work that a delivery of `found` covers, in the form that it has afterwards."""
-        paths, work = found.paths - set(skip), self.inspect(workspace).work
-        return [it for it in work if it.kind == "staged" or it.subject in paths]
+        return Status(sorted(work), landed=bool(client.latest_change("-c", client.name)))
 
 
 def pending_work(change: Pending) -> Work:
@@ -90,10 +103,13 @@ def _state(file: Open) -> str:
     return f"{file.action} {file.type} {file.partner}"
 
 
-def note_synced(workspace: Workspace, have: Mapping[str, Revision]) -> None:
-    """Remember the files' times, so that only those touched since need to be hashed."""
+def note_synced(workspace: Workspace, have: Mapping[str, Revision], later: Path) -> None:
+    """Remember the files' times, so that only those touched since need to be hashed.
+
+    `later` is a file that was written just after them.
+    """
     # An edit within the clock tick of the sync would leave the times as they are.
-    now = (workspace.path / stored(workspace)["config"]).stat().st_ctime_ns
+    now = later.stat().st_ctime_ns
     synced = _synced(workspace)
     for path, revision in have.items():
         if os.lstat(f"{workspace.path}/{path}").st_ctime_ns < now:

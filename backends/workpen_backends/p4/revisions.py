@@ -1,0 +1,61 @@
+"""How far a workspace is behind the user's client, and which revisions would bring it level."""
+
+from collections.abc import Callable, Mapping
+
+from workpen import Cone, Workspace, ancestors
+from workpen_backends.p4.client import DELETIONS, Client, Revision
+from workpen_backends.p4.create import selection
+
+Revisions = Mapping[str, Revision]
+
+
+def count_behind(main: Client, workspace: Workspace, have: Revisions) -> int:
+    """A change that only deletes files is on no have list, so the user's own are added."""
+    first, patterns = level(workspace, have) + 1, selection(main, workspace.sparse)
+    queries = (
+        [f"{pattern}@{first},#have" for pattern in patterns],
+        ["-c", main.name, *(f"{pattern}@{first},#head" for pattern in patterns)],
+    )
+    rows = (row for query in queries for row in main.run("changes", "-s", "submitted", *query))
+    return len({row["change"] for row in rows})
+
+
+def level(workspace: Workspace, have: Revisions) -> int:
+    """The newest change that it has."""
+    return max(_newest(have), int(workspace.base) if workspace.base.isdecimal() else 0)
+
+
+def following(main: Client, workspace: Workspace, have: Revisions) -> tuple[Revisions, int]:
+    """Each file at the newer of the two clients' revisions, and the newest change in either."""
+    theirs = main.have()
+    own_level = level(workspace, have)
+    main_level = max(_newest(theirs), main.latest_change("-c", main.name))
+    wanted, is_chosen = dict(have), selector(workspace, have)
+    for path, revision in theirs.items():
+        if is_chosen(path) and (path not in have or revision.change > have[path].change):
+            wanted[path] = revision
+    # A file that one client lacks is newer than that client, or the client has its deletion.
+    doubtful = {
+        it.depot_file: path
+        for path, it in wanted.items()
+        if (path not in theirs and it.change <= main_level)
+        or (path not in have and it.change <= own_level)
+    }
+    for row in main.run_on(sorted(doubtful), "fstat"):
+        if row.get("headAction") in DELETIONS:
+            del wanted[doubtful[row["depotFile"]]]
+    return wanted, max(own_level, main_level)
+
+
+def selector(workspace: Workspace, have: Revisions) -> Callable[[str], bool]:
+    """Whether a sparse workspace takes a file."""
+    if not workspace.sparse:
+        return lambda path: True
+    whole, above = map(set, Cone.of(workspace.sparse))
+    return lambda path: (
+        path in have or ancestors(path)[0] in above or not whole.isdisjoint(ancestors(path))
+    )
+
+
+def _newest(have: Revisions) -> int:
+    return max((revision.change for revision in have.values()), default=0)
