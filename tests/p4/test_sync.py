@@ -49,6 +49,16 @@ def test_more_work_on_lines_that_were_submitted_does_not_conflict(checkout, work
     assert str(workspaces.diff(workspace)).count("\n-first\n+second\n") == 2
 
 
+def test_work_that_a_sync_finds_submitted_has_landed(checkout, workspaces):
+    workspace, idle = workspaces.create("one"), workspaces.create("idle")
+    edit(workspace.path, {"README": "agent\n"})
+    workspaces.merge(workspace)
+    checkout.commit_main()
+    workspaces.sync(workspace)
+    workspaces.sync(idle)
+    assert workspaces.sweep(merged=True) == [workspace]
+
+
 def test_a_change_that_only_deletes_is_followed_and_never_undone(checkout, workspaces):
     older = workspaces.create("older")
     submit(checkout.path, {"docs/guide.txt": None})

@@ -25,6 +25,9 @@ class Revision(NamedTuple):
     def __str__(self) -> str:
         return f"{self.depot_file}#{self.number}"
 
+    def precedes(self, other: "Revision") -> bool:
+        return self.depot_file == other.depot_file and int(self.number) < int(other.number)
+
 
 class Open(NamedTuple):
     """How a file is opened, or should be. The fields after `change` come only from the server."""

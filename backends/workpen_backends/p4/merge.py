@@ -35,18 +35,17 @@ class Merge(FileTrial):
 
         self.unsynced = {item.path for item in work.items if self._is_behind(item)}
         """The conflicts that a `p4 sync` of the target may mend."""
-        blocked = trees.in_the_way(self.root, self.files)
-        unresolved = {p for p in self.paths if p in tree.opened and tree.opened[p].unresolved}
-        self.conflicts = {
-            *(it.path for it in outcome.clashes),
-            *self.unsynced,
-            *blocked,
-            *unresolved,
-        }
-        edited = {*tree.opened, *tree.loose} & {*self.files, *self.conflicts}
-        self.edited = edited | {p for p in blocked if not any(map(tree.revision, blocked[p]))}
+        self._find_obstacles()
         if self.is_empty and not self.conflicts and not work.scope.only_reads:
             self._conclude()
+
+    def _find_obstacles(self) -> None:
+        tree, blocked = self._tree, trees.in_the_way(self.root, self.files)
+        clashes = {item.path for item in self._outcome.clashes}
+        unresolved = {p for p in self.paths if p in tree.opened and tree.opened[p].unresolved}
+        self.conflicts = {*clashes, *self.unsynced, *blocked, *unresolved}
+        edited = {*tree.opened, *tree.loose} & {*self.files, *self.conflicts}
+        self.edited = edited | {p for p in blocked if not any(map(tree.revision, blocked[p]))}
 
     def _is_needed(self, path: str, how: Open | None) -> bool:
         tree, file = self._tree, self._tree.opened.get(path)
@@ -62,10 +61,8 @@ class Merge(FileTrial):
         if not base:
             return False
         if synced := tree.revision(item.origin):
-            is_older = synced.depot_file == base.depot_file and int(synced.number) < int(
-                base.number
-            )
-            return is_older and any(item.origin == it.origin for it in self._outcome.clashes)
+            clashes = self._outcome.clashes
+            return synced.precedes(base) and any(item.origin == it.origin for it in clashes)
         return not tree.depot.was_deleted_after(base)
 
     def check_out(self, folder: Path) -> None:
@@ -115,11 +112,7 @@ class Merge(FileTrial):
 
         number = note["change"] or target.new_change(self._description)
         self.write(staged, work.backend.context.start)
-        # Only one client at a time can hold such a file.
-        exclusive = [p for p, file in self._held.items() if filetypes.is_exclusive(file.type)]
-        locked = (work.client.file(p) for p, file in self._held.items() if file.locked)
-        work.client.run_on(locked, "unlock")
-        open_files.release(work.client, self._held, exclusive)
+        self._let_go()
         open_files.release(target, now, (p for p in now if p in self.paths and not self._opens[p]))
         wanted = {p: self._final(p, how, number) for p, how in self._opens.items() if how}
         if refusal := open_files.arrange(target, wanted):
@@ -136,6 +129,12 @@ class Merge(FileTrial):
             if note["change"]:
                 _describe(target, number, self._description)
         self._conclude()
+
+    def _let_go(self) -> None:
+        """Only one client at a time can lock a file, or open an exclusive one."""
+        client, held = self._work.client, self._held
+        client.run_on((client.file(path) for path in held if held[path].locked), "unlock")
+        open_files.release(client, held, (p for p in held if filetypes.is_exclusive(held[p].type)))
 
     def _conclude(self) -> None:
         """An agent that reverts its files to begin another task must not take back the last."""

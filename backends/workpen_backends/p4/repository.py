@@ -28,6 +28,8 @@ class Stored(TypedDict):
     """Its `symlink` folders."""
     marked: NotRequired[list[str]]
     """The files into which the last sync wrote conflict markers."""
+    landed: NotRequired[bool]
+    """Whether a sync has found its work in the depot."""
     targets: NotRequired[list[str]]
     """The ids of the workspaces that it was merged into."""
 

@@ -48,7 +48,7 @@ class Sync(FileTrial):
         self.seen.add(self._incoming | work.changes.keys())
 
         items = [it for it in work.items_for(tree) if self._incoming & {it.origin, it.path}]
-        outcome = combine.combine(tree, items)
+        outcome = self._outcome = combine.combine(tree, items)
         self.conflicts = {item.path for item in outcome.clashes}
         for item in outcome.clashes:
             self._leave(item, outcome)
@@ -56,20 +56,28 @@ class Sync(FileTrial):
         paths = (self._incoming | own) - own_files(work.workspace)
         self.files = {path: tree.content(path) for path in paths} | outcome.files
         self.paths = self.files.keys()
-        unknown = {p for p in self.paths if p not in self._old and p not in work.changes}
-        self.edited = {p for p in unknown if is_file(self.root, p)}
-        synced = {p: self._old[p] for p in sorted(paths - unknown - work.changes.keys())}
-        self.edited |= work.client.differing(synced)  # since the work was read
-        self.edited |= trees.in_the_way(self.root, self.files).keys()
+        self.edited = self._in_the_way(paths)
         self._release = sorted(own.union(self.paths) & found.opened.keys())
         refuse_integrations(work.workspace.name, [found.opened[p] for p in self._release], "sync")
-        self._outcome = outcome
         self.advice = "Where both edited a file, mend it and run there: p4 resolve -ay FILE"
-        if self.conflicts - {*self._resolve}:
-            rest = summary(sorted(self.conflicts - {*self._resolve}))
-            self.advice += (
-                f"\nThe workspace's add, move or delete stands, unless you undo it: {rest}"
-            )
+        if rest := summary(sorted(self.conflicts - {*self._resolve})):
+            self.advice += f"\nThe workspace's add, move or delete stands until you undo it: {rest}"
+
+    def _in_the_way(self, paths: set[str]) -> set[str]:
+        """Ignored files, folders, and edits that were made since the work was read."""
+        work, old = self._work, self._old
+        unknown = {p for p in self.paths if p not in old and p not in work.changes}
+        synced = {p: old[p] for p in sorted(paths - unknown - work.changes.keys())}
+        ignored = {path for path in unknown if is_file(self.root, path)}
+        return {*ignored, *work.client.differing(synced), *trees.in_the_way(self.root, self.files)}
+
+    def _is_submitted(self, path: str) -> bool:
+        """Whether the workspace had changed this file, and the depot now has all of that."""
+        item, merged = self._outcome.items[path], self._outcome.files[path]
+        is_work = not same(item.content, self._work.base(item.origin))
+        return (
+            is_work and item.path not in self.conflicts and same(merged, self._tree.content(path))
+        )
 
     def _leave(self, item: Item, outcome: Outcome) -> None:
         """Mark a conflict in text. Otherwise the workspace's version stands."""
@@ -81,10 +89,10 @@ class Sync(FileTrial):
         theirs, marked = tree.content(source), None
         if theirs and item.content:
             marked = content.with_markers(item.base, theirs, item.content, tree.depot.scratch)
-            old, new = item.revision, tree.have[source]
-            if old and item.origin == path and old.depot_file == new.depot_file:
-                self._resolve += [path] * (int(old.number) < int(new.number))
-        self._marked += [path] * bool(marked)
+            if item.origin == path and item.revision and item.revision.precedes(tree.have[source]):
+                self._resolve.append(path)
+        if marked:
+            self._marked.append(path)
         outcome.put(item, source, path, marked or item.content)
 
     def _opens(self) -> dict[str, Open]:
@@ -95,10 +103,7 @@ class Sync(FileTrial):
             was = self._work.found.opened.get(item.path)
             if not how or not (was or item.path in self.conflicts):
                 continue
-            is_submitted = same(outcome.files[path], tree.content(path)) and not same(
-                item.content, self._work.base(item.origin)
-            )
-            if not is_submitted or how.type != tree.type(path) or path in self._resolve:
+            if not self._is_submitted(path) or how.type != tree.type(path):
                 opens[path] = how._replace(change=was.change, locked=was.locked) if was else how
         return opens
 
@@ -127,6 +132,8 @@ class Sync(FileTrial):
         write_atomically(work.scope.scratch / _WRITTEN, b"", flush=True)
         _tell_server(client, self.note)
         work.workspace.base = self._base
+        if any(map(self._is_submitted, self._outcome.files)):
+            stored(work.workspace)["landed"] = True
         plain = {
             path: self._tree.have[path]
             for path in written

@@ -88,7 +88,8 @@ class Inspect(P4Repository):
             *(Work("operation", f"resolve of {path}") for path in unresolved),
             *map(pending_work, pending),
         ]
-        return Status(sorted(work), landed=bool(client.latest_change("-c", client.name)))
+        landed = stored(workspace).get("landed") or client.latest_change("-c", client.name)
+        return Status(sorted(work), landed=bool(landed))
 
 
 def pending_work(change: Pending) -> Work:
