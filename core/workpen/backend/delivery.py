@@ -5,7 +5,7 @@ Paths are `/`-separated and start at the top of a checkout, which itself is ".".
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
@@ -37,6 +37,8 @@ class Pushed(NamedTuple):
     revision: str | None = None
     delivered: Sequence[Work] = ()
     """What `inspect` will go on reporting, but is no longer work for as long as it is unchanged."""
+    url: str | None = None
+    """The request's page, or the one that the server offers for opening a request."""
 
 
 class Trial(ABC):
@@ -64,7 +66,7 @@ class Trial(ABC):
     delivered: Sequence[Work] = ()
     """As in `Pushed`. It is read after `land`, or if `is_empty`."""
     advice: str = ""
-    """For a sync that leaves conflicts: what to type once they are resolved."""
+    """What to type next: after a merge, or once the conflicts that a sync leaves are resolved."""
     note: Any = None
     """JSON for `Deliverable.recover`. It is read after `prepare`."""
 
@@ -124,6 +126,11 @@ class Changes(ABC):
     def needs_commit(self) -> bool:
         """Whether there is uncommitted work, which `commit` must take before `land` or `push`."""
         return False
+
+    @property
+    def check_variables(self) -> Mapping[str, str]:
+        """What `check` needs in place of those variables that lead the VCS to the workspace."""
+        return {}
 
     @property
     def committed(self) -> Collection[str]:
@@ -186,6 +193,14 @@ class Changes(ABC):
         `context.timeout` bounds the connection, but not the server's hooks.
         """
         raise Unsupported(f"the {self.workspace.backend} backend cannot publish")
+
+    def require_proposable(self) -> None:
+        """As `require_pushable`, for `propose`."""
+        raise Unsupported(f"the {self.workspace.backend} backend cannot open pull requests")
+
+    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
+        """After `push`: open a pull request, or find the open one, and return its URL."""
+        return None
 
     def find_pushed(self) -> Pushed | None:
         """After `push` has failed: ask the server whether the work arrived all the same."""
