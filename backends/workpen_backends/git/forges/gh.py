@@ -31,11 +31,13 @@ class Gh(Client):
         hidden = {}
         if default and default.site and address.is_on(default):
             site = default.site
+        elif site != address.host:
+            return None  # gh's logins have no port, and another port may well be another forge
         elif site != "github.com" and not site.endswith(".ghe.com"):
             # gh would send a token from the environment to any server, even one that is no GitHub.
             hidden = dict.fromkeys(_TOKENS)
-        variables = {**hidden, "GH_HOST": site}  # --hostname does not take a port
-        found = cls._run("auth", "token", variables=variables)
+        variables = {**hidden, "GH_HOST": site}  # the api command's --hostname takes no port
+        found = cls._run("auth", "token", f"--hostname={address.host}", variables=variables)
         return None if found.status else cls(site, variables=variables, token=found.text)
 
     def repository(self, path_or_id: str | int) -> Repository:
