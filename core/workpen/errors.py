@@ -99,8 +99,10 @@ class InUse(Refused):
 class Conflict(Refused):
     """A merge or a sync would conflict, or touch uncommitted edits, in `files`."""
 
-    def __init__(self, message: str, files: Iterable[str] = (), advice: str = "") -> None:
-        self.files = sorted(set(files))
+    def __init__(
+        self, message: str, files: Iterable[str] = (), advice: str = "", into: str | None = None
+    ) -> None:
+        self.files, self.into = sorted(set(files)), into
         listing = f": {summary(self.files, 20)}" if self.files else ""
         super().__init__(f"{message}{listing}\n{advice}".rstrip("\n"))
 

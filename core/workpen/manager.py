@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -334,8 +334,9 @@ class Workspaces:
             if dry_run:
                 target = None if into is None else project.store.find(into)
                 return merge.dry_run(project, project.store.find(workspace), target, options)
-            with recovery.claimed_pair(project, workspace, into) as (record, target):
-                merged = merge.merge(project, record, target, options)
+            claims = recovery.claimed_pair(project, workspace, into)
+            with ExitStack() as later, claims as (record, target):
+                merged = merge.merge(project, record, target, options, later)
         return self._removed(merged) if remove else merged
 
     def _removed(self, merged: Merged) -> Merged:
@@ -376,8 +377,12 @@ class Workspaces:
         """
         if onto is not None:
             create.require_revision(onto)
-        with self._operation() as project, recovery.claimed(project, workspace) as record:
-            return sync.sync(project, record, onto, leave_conflicts)
+        with (
+            self._operation() as project,
+            ExitStack() as later,
+            recovery.claimed(project, workspace) as record,
+        ):
+            return sync.sync(project, record, onto, leave_conflicts, later)
 
     def sync_each(
         self,

@@ -39,7 +39,7 @@ class Merged(_Sentence):
     @classmethod
     def failure(cls, name: str, error: WorkpenError) -> "Merged":
         if isinstance(error, Conflict):
-            return cls(str(error), name, "conflict", files=error.files, error=error)
+            return cls(str(error), name, "conflict", error.into, files=error.files, error=error)
         output = error.output if isinstance(error, CheckFailed) else ""
         return cls(str(error), name, "failed", output=output, error=error)
 
@@ -57,7 +57,7 @@ class Synced(_Sentence):
     @classmethod
     def failure(cls, name: str, error: WorkpenError) -> "Synced":
         if isinstance(error, Conflict):
-            return cls(str(error), name, "conflict", files=error.files, error=error)
+            return cls(str(error), name, "conflict", error.into, files=error.files, error=error)
         return cls(str(error), name, "failed", error=error)
 
 

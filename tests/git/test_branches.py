@@ -37,6 +37,7 @@ def test_a_remote_branch_is_fetched_followed_and_published_to(repo, workspaces):
     tip = commit(job.path, {"own": "x"})
     workspaces.publish(job)
     workspaces.remove(job)
+    workspaces.empty_trash()
     assert (git(repo.url, "rev-parse", "feature"), repo.leftovers()) == (tip, [])
 
 
@@ -74,9 +75,12 @@ def test_what_is_carried_is_staged_as_it_was(repo):
 
 def test_work_is_carried_only_onto_its_own_commit(repo, workspaces):
     write(repo.path, {"src/app.txt": "edited\n"})
-    for options in ({"base": "fresh"}, {"sparse": ["docs"]}):
-        with pytest.raises(UsageError):
-            workspaces.create(carry=True, **options)
+    with pytest.raises(UsageError):
+        workspaces.create(carry=True, base="fresh")
+    thin = workspaces.create(carry=True, sparse=["docs"])
+    assert shown(workspaces, thin) == ["src/app.txt"]
+    workspaces.withdraw(thin)
+    workspaces.empty_trash()
     repo.git("bisect", "start")
     with pytest.raises(Refused, match="bisect"):
         workspaces.create(carry=True)

@@ -279,3 +279,100 @@ def test_a_commit_after_a_killed_merge_is_left_alone(repo, killed_merge):
     repo.commit_main()
     cli(repo.path, "list")
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_sync_after_a_revert_brings_back_only_the_reverted_work(repo, workspaces, job):
+    commit(job.path, {"own": "x"})
+    workspaces.merge(job)
+    repo.revert_merge()
+    commit(repo.path, {"passing": "x"})
+    workspaces.sync(job)
+    repo.revert_merge()
+    assert shown(workspaces, job) == workspaces.merge(job).files == ["own"]
+    assert workspaces.status(job).landed
+
+
+@pytest.mark.parametrize("then", ["more work", "an edit", "a sync"])
+def test_a_revert_is_seen_whatever_else_happens(repo, workspaces, job, then):
+    commit(job.path, readme_with({5: "agent"}))
+    first = workspaces.merge(job, squash=then == "a sync").revision
+    if then == "more work":
+        commit(job.path, {"more": "x"})
+        workspaces.merge(job)
+    elif then == "a sync":
+        workspaces.sync(job)
+    repo.git("revert", "--no-edit", first)
+    if then == "an edit":
+        commit(repo.path, readme_with({5: "user"}))
+    assert not workspaces.status(job).landed
+    (result,) = workspaces.merge_each([job])
+    assert (result.outcome, result.files) == (
+        "conflict" if then == "an edit" else "merged",
+        ["README"],
+    )
+
+
+def test_an_included_file_in_any_commit_that_is_sent_is_refused(repo, workspaces):
+    write(repo.path, {".env": "secret", ".worktreeinclude": ".env"})
+    lead = workspaces.create("lead")
+    commit(lead.path, {".env": "secret", "own": "x"})
+    helper = workspaces.create("helper", base="lead")
+    git(lead.path, "rm", "-q", "--cached", ".env")
+    git(lead.path, "commit", "-qm", "Untrack")
+    workspaces.merge(lead, squash=True)
+    for workspace in (lead, helper):
+        with pytest.raises(Refused, match=r"\.env"):
+            workspaces.publish(workspace)
+
+
+def test_a_hook_cannot_add_what_must_stay_behind(repo):
+    workspaces = repo.open(setup="touch by-setup")
+    commit(workspaces.create("job").path, {"own": "x"})
+    hook(repo, "pre-commit", "echo formatted > own; git add --all")
+    assert workspaces.merge("job", squash=True, remove=True).files == ["own"]
+    assert ((repo.path / "own").read_text(), list(workspaces)) == ("formatted\n", [])
+
+
+def test_the_work_of_a_removed_parent_comes_along(repo, workspaces):
+    commit(workspaces.create("lead").path, {"lead": "x"})
+    helper = workspaces.create("helper", base="lead")
+    commit(helper.path, {"own": "x"})
+    workspaces.remove("lead")
+    assert workspaces.merge(helper).files == ["lead", "own"]
+
+
+def test_a_conflict_of_the_commits_that_come_along_is_foretold(repo, workspaces):
+    repo.advance(readme_with({5: "colleague"}))
+    commit(repo.path, readme_with({5: "user"}))
+    job = workspaces.create("job")
+    commit(job.path, {"own": "x"})
+    assert workspaces.status(job).conflicts == ["README"]
+    assert workspaces.merge(job, rebase=True, remove=True).error is None
+
+
+def test_hooks_may_call_workpen(repo, workspaces, job, monkeypatch):
+    other = workspaces.create("other")
+    commit(job.path, {"own": "x"})
+    monkeypatch.setenv("WORKPEN_CHECK", "true")
+    hook(repo, "pre-push", f"{WORKPEN} check")
+    hook(repo, "post-merge", f"test $PWD != {repo.path} || {WORKPEN} sync --all")
+    workspaces.publish(job)
+    workspaces.merge(job)
+    assert (other.path / "own").exists()
+    write(job.path, {"more": "x"})
+    hook(repo, "pre-commit", f"{WORKPEN} sync")
+    with pytest.raises(CommandFailed, match="waits for it"):
+        workspaces.merge(job, message="More")
+
+
+def test_an_unrelated_commit_after_a_killed_merge_does_not_keep_half(repo, killed_merge):
+    (repo.path / ".git/index.lock").unlink()
+    repo.git("commit", "-qm", "Unrelated", "src/app.txt")
+    cli(repo.path, "list")
+    assert (repo.git("status", "--porcelain"), (repo.path / "a").exists()) == ("", False)
+
+
+def test_check_in_a_bare_repository(repo, tmp_path):
+    cli(tmp_path / "remote.git", "create", "job")
+    write(tmp_path / "remote.git.worktrees/job", {"own": "x"})
+    cli(tmp_path / "remote.git", "check", "job", env=os.environ | {"WORKPEN_CHECK": "cat own"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.git import commit, git
+from support.git import commit, git, init
 from support.shell import cli, write
 from workpen import Conflict, UsageError
 from workpen.testing.checkout import readme_with
@@ -97,3 +97,43 @@ def test_conflicts_are_left_as_git_leaves_them(repo, workspaces, job, tmp_path):
         assert git(job.path, *command) == git(tmp_path / "native", *command)
     git(job.path, "merge", "--abort")
     assert git(job.path, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("file", ["README", "src/app.txt"])
+def test_an_abort_after_a_conflict_loses_no_uncommitted_work(repo, workspaces, job, file):
+    commit(job.path, readme_with({5: "agent"}))
+    commit(repo.path, readme_with({5: "user"}))
+    repo.stage(job.path, {file: "uncommitted\n"})
+    before = repo.files(job.path)
+    assert workspaces.sync(job, leave_conflicts=True).files == ["README"]
+    git(job.path, "merge", "--abort")
+    assert repo.files(job.path) == before
+
+
+def test_a_single_branch_clone_may_have_pushed(repo, workspaces, job):
+    repo.git("remote", "set-branches", "origin", "main")
+    commit(job.path, {"own": "x"})
+    git(job.path, "push", "-q", "origin", "HEAD")
+    commit(repo.path, {"user": "x"})
+    workspaces.sync(job)
+    workspaces.publish(job)
+
+
+def test_the_advice_on_a_rejected_push_works(repo, workspaces, job):
+    repo.advance({"theirs": "x"}, "refs/heads/worktree-job")
+    commit(job.path, {"own": "x"})
+    advice = cli(repo.path, "publish", "job", expect=1).stderr.partition("run: workpen ")[2]
+    cli(repo.path, *advice.split())
+    workspaces.publish(job)
+    assert [change.path for change in workspaces.diff(job).files] == ["own", "theirs"]
+
+
+def test_an_edit_in_a_submodule_that_would_move_is_in_the_way(repo, workspaces, tmp_path):
+    repo.git("submodule", "add", "-q", init(tmp_path / "library"), "lib")
+    repo.commit_main()
+    job = workspaces.create("job", base="head")
+    commit(repo.path / "lib", {"README": "newer"})
+    repo.commit_main()
+    write(job.path, {"lib/README": "edited"})
+    with pytest.raises(Conflict, match="lib/README"):
+        workspaces.sync(job)

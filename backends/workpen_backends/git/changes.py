@@ -27,6 +27,7 @@ from workpen_backends.git.landing import Checkout
 from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.merge import MergeTrial
 from workpen_backends.git.publish import Publisher
+from workpen_backends.git.remote import FRESH
 from workpen_backends.git.runner import Git, lines
 from workpen_backends.git.sync import SyncTrial
 
@@ -34,8 +35,6 @@ _FILES = ("changed", "staged", "untracked")
 
 
 class GitChanges(Changes):
-    checkout_command = "git checkout {}"
-
     def __init__(self, backend: Create, workspace: Workspace, scope: Scope) -> None:
         super().__init__(workspace, scope)
         self.backend = backend
@@ -67,7 +66,9 @@ class GitChanges(Changes):
         return paths | _emptied_folders(self.workspace.path, paths)
 
     @cached_property
-    def incoming(self) -> Collection[str]:
+    def incoming(self) -> Collection[str] | None:
+        if not self.commits.git.is_ancestor(self.lineage.start, self.target.head):
+            return None  # more would land than the work, or the history misleads
         changed = self.commits.differing(self.lineage.start, self.target.head)
         gone = (path for path, mode in changed.items() if mode == "000000")
         folders = _emptied_folders(self.target.git.folder, gone)
@@ -92,11 +93,25 @@ class GitChanges(Changes):
     def needs_commit(self) -> bool:
         return self.tip != self.head
 
+    def way_back(self, commit: str) -> str | None:
+        found = self.own.git.commit(commit)
+        return (
+            f"git checkout {commit}"
+            if found and not self.own.git.is_ancestor(found, self.head)
+            else None
+        )
+
     @property
-    def committed(self) -> Collection[str]:
-        own = lines(self.lineage.own)
+    def added(self) -> Collection[str]:
+        return self.added_by(self.tip, self.target.head)
+
+    def added_by(self, tip: str, *known: str) -> Collection[str]:
+        """The files that any commit adds that neither `known` nor a remote has."""
+        commits = self.commits.listing(tip, "--not", *known, "--remotes", f"--glob={FRESH}*")
         options = ("-r", "-z", "-c", "--name-only", "--no-commit-id", "--no-renames", "--stdin")
-        return self.commits.git("diff-tree", *options, "--diff-filter=A", input=own).fields
+        found = self.commits.git("diff-tree", *options, "--diff-filter=A", input=lines(commits))
+        own = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", self.lineage.start)
+        return [*found.fields, *self.commits.git("diff-tree", *own, self.tip).fields]
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
         git, old = self._writing(self.own.git), self.lineage.start

@@ -52,18 +52,12 @@ class Create(GitRepository):
         inside, is_head = self.context.inside, base in ("fresh", "head")
         is_ours = inside and inside.backend == "git"
         here = self.refs_of(inside) if inside and is_ours else Git(self.context.start)
-        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         if is_head:  # one process for both, because this is the path of most creates
             found = here("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=None)
             commit, name, *_ = ("", "") if found.status else found.text.split("\n")
             self._followed = name if name.startswith("refs/heads/") else None
         else:
-            found = here(*verify, base, ok=(0, 1))
-            commit = (found.status == 0 and here.commit(found.text)) or ""
-            self._followed = here.branch_named(base)
-            if found_there := self._on_a_remote(base, is_known=bool(commit)):
-                remote, branch, commit = found_there
-                self._followed = f"refs/remotes/{remote}/{branch}"
+            commit, self._followed = self.find_commit(here, base)
         if not commit and is_head:
             raise UsageError(f"{self.context.source} has no commit yet; make one first")
         if not commit:
@@ -71,13 +65,22 @@ class Create(GitRepository):
         self._shared_base = commit if is_head and not inside else None
         return commit
 
-    def _on_a_remote(self, base: str, *, is_known: bool) -> tuple[str, str, str] | None:
-        """A remote branch is fetched, unless the name means something else here."""
-        if is_known and not (self._followed or "").startswith("refs/remotes/"):
-            return None
-        if not is_known and any(it.name == base for it in self.context.live()):
-            return None
-        return None if re.search(_INVALID, base) else Remote(self).find_branch(base)
+    def find_commit(self, here: Git, name: str) -> tuple[str, str | None]:
+        """A revision's commit, or "", and the branch that it names. A remote branch is fetched."""
+        found = here("rev-parse", "--verify", "--quiet", "--end-of-options", name, ok=(0, 1))
+        commit = (found.status == 0 and here.commit(found.text)) or ""
+        ref = here.branch_named(name) if commit else None
+        if commit:
+            is_remote = bool(ref and ref.startswith("refs/remotes/"))
+        else:
+            is_remote = not any(it.name == name for it in self.context.live())
+        if (
+            is_remote
+            and not re.search(_INVALID, name)
+            and (there := Remote(self).find_branch(name))
+        ):
+            return there[2], f"refs/remotes/{there[0]}/{there[1]}"
+        return commit, ref
 
     def fork_point(self, tip: str, *others: str | None) -> str | None:
         """Where `tip` leaves the main checkout's history, the default branch's and `others`."""

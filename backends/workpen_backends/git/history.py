@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workpen import Work, Workspace
 from workpen_backends.git.commits import Commits
-from workpen_backends.git.lineage import Lineage
+from workpen_backends.git.earlier_merges import EarlierMerges
 from workpen_backends.git.remote import FRESH, Remote
 from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git, lines
@@ -76,7 +76,7 @@ class Reflog:
 def shared_base(workspace: Workspace) -> list[str]:
     """The base, and what it was synced with, if not its own. That stays so if it is rewritten."""
     is_shared = stored(workspace)["base_is_shared"] and not workspace.branch_state.reused
-    synced = [it for it in stored(workspace).get("bases", ()) if it != workspace.base]
+    synced = list(stored(workspace).get("shared", ()))
     if request := stored(workspace).get("request"):
         synced.append(request["head"])
     return [workspace.base, *synced] if is_shared else synced
@@ -103,16 +103,25 @@ class History:
     def unmerged(self, head: str) -> tuple[int, bool]:
         """How many of its own commits the main line lacks, and whether a remote has them all."""
         facts = stored(self._workspace)
-        theirs = [self._workspace.fork, *facts.get("bases", ()), *self._targets]
+        theirs = [self._workspace.fork, *facts.get("bases", ()), *self._targets, *self._copied]
         own = only_in(self._git, [head], theirs, [])
         sent = [facts["request"]["head"]] if "request" in facts else []
         return len(own), bool(own) and not only_in(self._git, [head], theirs + sent, ["--remotes"])
 
     def _is_in(self, tip: str, target: str) -> bool:
-        if not (self._git.is_ancestor(tip, target) or self._was_squashed(tip, target)):
-            return False
         with self._scratch() as commits:
-            return Lineage(self._repository, self._workspace, commits, tip, target).is_whole
+            earlier = EarlierMerges(self._repository, self._workspace, commits, tip, target)
+            is_merged = self._git.is_ancestor(tip, target) or earlier.copied == [tip]
+            return (is_merged or self._was_squashed(tip, target)) and earlier.are_whole
+
+    @cached_property
+    def _copied(self) -> list[str]:
+        """The tips that a merge has copied whole, to a place that still has the copy."""
+        merges = [it for it in stored(self._workspace).get("landed", ()) if it["is_whole"]]
+        copies = (
+            it for it in merges if it["result"] != it["tip"] and self._git.commit(it["result"])
+        )
+        return [it["tip"] for it in copies if not self._beyond([it["result"]], [])]
 
     @contextmanager
     def _scratch(self) -> Iterator[Commits]:
@@ -121,14 +130,14 @@ class History:
             yield Commits(self._git.writing_to(Path(objects)))
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
+        held = shared_base(self._workspace)
+        return [] if set(tips) <= set(held) else self._beyond(tips, held + self._copied)
+
+    def _beyond(self, tips: Collection[str], held: list[str]) -> list[str]:
         workspace = self._workspace
-        held = shared_base(workspace)
-        if set(tips) <= set(held):
-            return []
         own = [] if workspace.branch_state.stays else [f"--exclude={workspace.branch}"]
         holders = [*own, "--branches", "--tags", "--remotes", f"--glob={FRESH}*"]
-        held += filter(None, [self._main_head])
-        return only_in(self._git, tips, held, holders)
+        return only_in(self._git, tips, [*held, *filter(None, [self._main_head])], holders)
 
     @cached_property
     def _main_head(self) -> str | None:

@@ -6,6 +6,7 @@ The point of no return is the move of HEAD, or for a merge that is left in confl
 import os
 import shutil
 import time
+from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypedDict
 
-from workpen import Refused, Trial, UsageError, Workspace, ancestors, is_folder
+from workpen import Refused, Trial, UsageError, Workspace, ancestors, is_folder, overlapping
 from workpen_backends.git import index, layout, status, submodules, work
+from workpen_backends.git.commits import Commits
 from workpen_backends.git.repository import GitRepository
 from workpen_backends.git.runner import Git, lines
 
@@ -69,10 +71,10 @@ class Checkout:
 
     @property
     def is_bare(self) -> bool:
-        return self.git.folder == self.git_dir
+        return not self.git.git_dir and self.git.enabled("core.bare")
 
     def require_idle(self) -> None:
-        if self.is_bare or (not self.git.git_dir and self.git.enabled("core.bare")):
+        if self.is_bare:
             raise UsageError(
                 "a bare repository has no checkout to merge into; use: workpen publish"
             )
@@ -103,6 +105,7 @@ class Note(TypedDict):
     """Where the checkout stood before."""
     result: str
     merging: str | None
+    paths: list[str]
     submodules: list[str]
     began: float
 
@@ -110,11 +113,14 @@ class Note(TypedDict):
 class GitTrial(Trial):
     """What merge and sync have in common. `tree` holds the checkout's files after `land`."""
 
+    edited: set[str]
     tree: str
     result: str
     """HEAD after `land`."""
     merging: str | None = None
     """The commit to leave as MERGE_HEAD."""
+    _reason: str
+    """For the reflog."""
 
     def __init__(self, changes: "GitChanges", checkout: Checkout) -> None:
         self._changes, self._checkout, self._commits = changes, checkout, changes.commits
@@ -123,20 +129,32 @@ class GitTrial(Trial):
         self.tree, self._modes = tree, self._commits.differing(old, tree)
         self.paths = list(self._modes)
         self.edited = self._checkout.edits({*self.paths, *self.conflicts}, snapshot)
+        for path, mode in self._modes.items():
+            folder = self._checkout.git.folder / path
+            if mode == submodules.MODE and (git_dir := layout.git_dir(folder)):
+                found = status.changes(Git(folder, git_dir))
+                self.edited.update(f"{path}/{it}" for code, it in found if code[0] not in "?!")
 
     @property
     def note(self) -> Note:
         moved = [path for path, mode in self._modes.items() if mode == submodules.MODE]
         position, now = self._checkout.position, time.time()
         return Note(
-            position=position, result=self.result, merging=self.merging, submodules=moved, began=now
+            position=position,
+            result=self.result,
+            merging=self.merging,
+            paths=list(self.paths),
+            submodules=moved,
+            began=now,
         )
 
     def stage(self, folder: Path) -> None:
         git = self._checkout.git
         # git would convert by the attributes that the checkout has now.
-        if any(os.path.basename(path) == ".gitattributes" for path in self.paths):
-            git = Git(folder, self._checkout.git_dir)
+        if self._checkout.is_bare or any(
+            os.path.basename(path) == ".gitattributes" for path in self.paths
+        ):
+            git = Git(folder, self._checkout.git_dir).configured({"core.bare": "false"})
         git = git.with_index(self._changes.scope.scratch / "staged-index")
         git("read-tree", "--no-sparse-checkout", self.tree, config={"index.sparse": "false"})
         present = lines((path for path, mode in self._modes.items() if mode != "000000"), "\0")
@@ -149,28 +167,17 @@ class GitTrial(Trial):
             raise Refused(f"nothing was changed: {checkout.name} has moved meanwhile; try again")
         shutil.copy2(git_dir / "index", draft)
         self._write(checkout.git.with_index(draft))
-        layout.write_line(git_dir / "ORIG_HEAD", self._orig_head)
+        layout.write_line(git_dir / "ORIG_HEAD", checkout.head)
         if self.merging:
             layout.write_line(git_dir / "MERGE_MSG", f"Merge {self.into}")
             layout.write_line(git_dir / "MERGE_HEAD", self.merging)
-        elif self.result != checkout.head:
+        if self.result != checkout.head:
             checkout.git("update-ref", "-m", self._reason, "HEAD", self.result, checkout.head)
         _finish(self._changes.backend, checkout, self.note)
-        self._run_hooks_after()
 
-    _reason: str
-    """For the reflog."""
-
-    @property
-    def _orig_head(self) -> str:
-        return self._checkout.head
-
+    @abstractmethod
     def _write(self, draft: Git) -> None:
         """Write the files, and bring the draft of the index up to date."""
-        raise NotImplementedError
-
-    def _run_hooks_after(self) -> None:
-        raise NotImplementedError
 
     @staticmethod
     def _switch_files(git: Git, old: str, new: str) -> None:
@@ -184,17 +191,16 @@ def recover(repository: GitRepository, checkout: Checkout, note: Note) -> bool |
     if index.holder_of(git_dir):
         refs = (git_dir / "HEAD", repository.common / note["position"][1])
         _clear_stale([ref.with_name(f"{ref.name}.lock") for ref in refs], note["began"])
-    is_merging = note["merging"] and checkout.git.commit("MERGE_HEAD") == note["merging"]
-    if not is_merging and checkout.position == note["position"]:
-        if note["merging"] and index.holder_of(git_dir):
-            (git_dir / "MERGE_MSG").unlink(missing_ok=True)
-        index.release(git_dir)
-        return False
-    if checkout.position == [note["result"], note["position"][1]]:
+    (before, branch), merging = note["position"], note["merging"]
+    is_merging = merging and checkout.git.commit("MERGE_HEAD") == merging
+    if checkout.position == [note["result"], branch] and (is_merging or note["result"] != before):
         _finish(repository, checkout, note)
         return True
+    for name in ("MERGE_HEAD", "MERGE_MSG") if merging and index.holder_of(git_dir) else ():
+        (git_dir / name).unlink(missing_ok=True)
     index.release(git_dir)
-    return None
+    since = Commits(checkout.git).differing(before, checkout.head)
+    return None if overlapping(since, set(note["paths"])) else False
 
 
 def _finish(repository: GitRepository, checkout: Checkout, note: Note) -> None:

@@ -1,6 +1,8 @@
 """The commits that a merge, a squash or a rebase gives the target, made in the object store."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +16,7 @@ from workpen import (
     trial_variables,
     workspace_variables,
 )
-from workpen_backends.git import layout
+from workpen_backends.git import layout, policy, snapshot
 from workpen_backends.git.commits import Commits, Outcome
 from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.landing import GitTrial
@@ -38,14 +40,14 @@ class MergeTrial(GitTrial):
         self.into = into.name if into else changes.target.branch or "the detached HEAD"
         self.revision = self.result = head
         self._reason = f"merge {changes.branch}: by workpen"
-        self._options = self._merge_options() if method else set()
-        self._method = "squash" if method == "merge" and "--squash" in self._options else method
-        if self._method == "merge" and self._lineage.replays:
-            self._method = "rebase"
+        self._options = policy.merge_options(changes.target.git, changes.target.branch)
+        self._asked, self._method = method, method and self._chosen(method)
+        self.onto = (changes.target.branch or head) if into else None
 
         self._theirs = self._coming_along()
         outcome = self._outcome()
-        self.conflicts = outcome.conflicts
+        # git gives a file that meets a folder a second name.
+        self.conflicts = {re.sub(r"~[0-9a-f]{40,}$", "", path) for path in outcome.conflicts}
         self._arrive_at(head, outcome.tree)
         is_merged = self._method == "merge" and self._commits.git.is_ancestor(tip, head)
         self.is_empty = is_merged or not (self._method == "merge" or self.paths or self.conflicts)
@@ -56,24 +58,16 @@ class MergeTrial(GitTrial):
             self._require_policy()
             self.revision = self.result = self._build(self._commits, self._keep_message)
 
-    def _merge_options(self) -> set[str]:
-        """What the user's settings would add to `git merge`."""
-        git = self._checkout.git
-        options = set(git.config.get(f"branch.{self._checkout.branch}.mergeoptions", "").split())
-        if "merge.ff" in git.config and not options & {"--ff", "--no-ff", "--ff-only"}:
-            is_only = git.config["merge.ff"] == "only"
-            options.add(
-                "--ff-only" if is_only else "--ff" if git.enabled("merge.ff") else "--no-ff"
-            )
-        if git.enabled("merge.verifysignatures") and "--no-verify-signatures" not in options:
-            options.add("--verify-signatures")
-        return options
+    def _chosen(self, method: Method) -> Method:
+        if self._lineage.reapplies or (method == "merge" and "--squash" in self._options):
+            return "squash"
+        return "rebase" if method == "merge" and self._lineage.replays else method
 
     def _coming_along(self) -> list[str]:
         """Other people's commits land as they are, unless that would bend a straight history."""
         theirs, head = self._lineage.theirs, self._checkout.head
         is_straight = len(theirs) == 1 and self._commits.git.is_ancestor(head, theirs[0])
-        wants_straight = self._method == "rebase" or "--ff-only" in self._options
+        wants_straight = self._method == "rebase" or (self._method and "--ff-only" in self._options)
         return theirs if is_straight or self._method == "merge" or not wants_straight else []
 
     def _outcome(self) -> Outcome:
@@ -100,10 +94,7 @@ class MergeTrial(GitTrial):
                 f" has moved on\nRun: workpen merge {option} {self._name}"
             )
         verifies = "--verify-signatures" in self._options and not self._changes.needs_commit
-        if verifies and git("rev-list", "-1", _FORMATTED, "--format=%G?", tip).text not in (
-            "G",
-            "U",
-        ):
+        if verifies and not policy.is_signed(git, tip):
             raise Refused(
                 f"nothing was merged, because {tip[:12]} has no good signature"
                 " (merge.verifySignatures)\nSign it in the workspace: git commit --amend -S"
@@ -115,17 +106,20 @@ class MergeTrial(GitTrial):
     def _build(self, commits: Commits, approve: Callable[[list[str], str], str]) -> str:
         """`approve` gets the parents and the message of a new commit, and returns its message."""
         head, tip, workspace = self._checkout.head, self._changes.tip, self._changes.workspace
+        message = self._message or f"Merge branch '{self._changes.branch}'"
         if self._method == "merge":
             if self._can_advance() and "--no-ff" not in self._options:
                 return tip
-            parents, message = [head, tip], f"Merge branch '{self._changes.branch}'"
+            parents = [head, tip]
         elif self._method == "rebase":
-            return self._rebased(commits, self._theirs[0] if self._theirs else head)
+            parents = [head, self._rebased(commits, self._theirs[0] if self._theirs else head)]
+            if self._asked == "rebase" or "--no-ff" not in self._options:
+                return parents[1]
         else:
             parents = self._joined(commits)
             if len(parents) == 1 and commits.tree_of(parents[0]) == self.tree:
                 return parents[0]
-            since = f"^{self._lineage.start}"
+            since = f"^{self._lineage.base}"
             subjects = commits.listing(_FORMATTED, "--reverse", "--format=* %s", tip, since)
             message = self._message or "\n".join([f"Squash {workspace.name}", "", *subjects])
         message = approve(parents, message)
@@ -164,18 +158,20 @@ class MergeTrial(GitTrial):
         self._changes.check_out_commit(folder, commit)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
-        def approve(parents: list[str], message: str) -> str:
-            self._run_pre_commit(checkout, parents)
-            return self._edited(message)
-
         lineage, left_out = self._lineage, self._left_out_by_drivers()
-        self.revision = self.result = self._build(
-            Commits(self._commits.git, is_final=True), approve
+        commits, approve = (
+            Commits(self._commits.git, is_final=True),
+            partial(self._hooked, checkout),
         )
+        self.revision = self.result = self._build(commits, approve)
         if left_out:
             log.warning("a merge driver has kept %s's version of: %s", self.into, summary(left_out))
         landed = Landed(
-            start=lineage.start, tip=lineage.head, result=self.result, is_whole=not left_out
+            start=lineage.start,
+            tip=lineage.head,
+            before=self._checkout.head,
+            result=self.result,
+            is_whole=not left_out,
         )
         facts = stored(self._changes.workspace)
         facts["landed"] = [*facts.get("landed", []), landed][-_LANDINGS_KEPT:]
@@ -187,39 +183,40 @@ class MergeTrial(GitTrial):
         driven = self._commits.without_drivers().merge(head, tip, start).conflicts
         return sorted(driven - set(self.paths))
 
-    def _run_pre_commit(self, checkout: Callable[[], Path], parents: list[str]) -> None:
-        """In a checkout that has the result staged, as `git commit` would find it."""
-        name = "pre-commit" if self._method == "squash" else "pre-merge-commit"
-        if not self._hooks.exists(name):
-            return
-        git = Git(folder := checkout())
-        git("update-ref", "--no-deref", "HEAD", parents[0])
-        if git_dir := parents[1:] and layout.git_dir(folder):
-            layout.write_line(git_dir / "MERGE_HEAD", "\n".join(parents[1:]))
-        self._hooks.run(folder, name, env=trial_variables(self._changes.workspace, folder))
-        if (tree := git("write-tree").text) != self.tree:
-            self._arrive_at(self._checkout.head, tree)
-
-    def _edited(self, message: str) -> str:
-        if not any(map(self._hooks.exists, ("prepare-commit-msg", "commit-msg"))):
+    def _hooked(self, checkout: Callable[[], Path], parents: list[str], message: str) -> str:
+        """Run the commit hooks in a checkout that has the result staged, as git would have it."""
+        first, source = ("pre-merge-commit", "merge") if parents[1:] else ("pre-commit", "message")
+        if not any(map(self._hooks.exists, (first, "prepare-commit-msg", "commit-msg"))):
             return message.strip()
-        file, folder = self._changes.scope.scratch / "COMMIT_EDITMSG", self._checkout.git.folder
-        layout.write_line(file, message)
-        source = "message" if self._method == "squash" else "merge"
-        self._hooks.run(folder, "prepare-commit-msg", file, source, env=self._env)
-        self._hooks.run(folder, "commit-msg", file, env=self._env)
-        return self._commits.git("stripspace", input=file.read_bytes()).text
+        git = Git(folder := checkout())
+        git_dir, env = (
+            Path(git("rev-parse", "--absolute-git-dir").text),
+            trial_variables(self._changes.workspace, folder),
+        )
+        git("update-ref", "--no-deref", "HEAD", parents[0])
+        if parents[1:]:
+            layout.write_line(git_dir / "MERGE_HEAD", "\n".join(parents[1:]))
+        layout.write_line(file := git_dir / "COMMIT_EDITMSG", message)
+        self._hooks.run(folder, first, env=env)
+        self._hooks.run(folder, "prepare-commit-msg", file, source, env=env)
+        self._hooks.run(folder, "commit-msg", file, env=env)
+        added = self._commits.differing(self.tree, git("write-tree").text)
+        snapshot.unstage(git, added.keys() & self._changes.scope.skip, self.tree)
+        if added:
+            self._arrive_at(self._checkout.head, git("write-tree").text)
+        return git("stripspace", input=file.read_bytes()).text
 
     @property
-    def _env(self) -> dict[str, str]:
-        into = self._changes.scope.into
-        return workspace_variables(into) if into else {}
+    def added(self) -> Collection[str]:
+        return self._changes.added_by(self.result, self._checkout.head)
 
     def _write(self, draft: Git) -> None:
         self._switch_files(draft, self._checkout.head, self.result)
 
-    def _run_hooks_after(self) -> None:
+    def announce(self) -> None:
         folder, is_squash = self._checkout.git.folder, self._method == "squash"
-        self._hooks.notify(folder, "post-merge", str(int(is_squash)), env=self._env)
+        into = self._changes.scope.into
+        env = workspace_variables(into) if into else {}
+        self._hooks.notify(folder, "post-merge", str(int(is_squash)), env=env)
         if is_squash:
-            self._hooks.notify(folder, "post-commit", env=self._env)
+            self._hooks.notify(folder, "post-commit", env=env)

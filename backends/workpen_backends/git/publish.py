@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from workpen import Pushed, UsageError, redact, workspace_variables
+from workpen import CommandFailed, Pushed, UsageError, argument, redact, workspace_variables
 from workpen_backends.git import forges
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import StoredRequest, stored
@@ -64,7 +64,17 @@ class Publisher:
         changes, (remote, branch, _) = self._changes, self._destination
         git = changes.own.git.configured(changes.backend.hooks_in(self._workspace.path))
         env = workspace_variables(self._workspace)
-        said = self._remote.push(git, remote, changes.head, branch, env)
+        try:
+            said = self._remote.push(git, remote, changes.head, branch, env)
+        except CommandFailed as error:
+            if not re.search(r"\[rejected\].*\((fetch first|non-fast-forward)\)", error.stderr):
+                raise
+            onto = f"'#{self._request['number']}'" if self._request else f"{remote}/{branch}"
+            raise CommandFailed(
+                f"the push was rejected, because {branch} has other commits on the server\nTo merge"
+                f" those, run: workpen sync --onto {onto} {argument(self._workspace.name)}",
+                error.stderr,
+            ) from error
         link = re.search(r"(?m)^remote: .*?(https?://\S+(?:pull|compare|merge_request)\S*)", said)
         return self._pushed(link and link[1])
 

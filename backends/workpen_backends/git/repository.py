@@ -23,6 +23,8 @@ class Landed(TypedDict):
 
     start: str
     tip: str
+    before: str
+    """Where the target stood."""
     result: str
     is_whole: bool
     """False if a merge driver has left some of the work out."""
@@ -50,6 +52,8 @@ class Stored(TypedDict, total=False):
     """The base is the user's commit or the remote's, and so never the workspace's work."""
     bases: dict[str, str | None]
     """Each commit that it was made from or synced with, and the branch that this was taken from."""
+    shared: list[str]
+    """The commits of the user's or the remote's that it was synced with."""
     landed: list[Landed]
     lock_is_ours: bool
     """The entry's lock at the removal. After a power cut, the file may not show whose it is."""

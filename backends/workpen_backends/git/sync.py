@@ -1,6 +1,7 @@
 """Bringing a workspace up to a commit: its own commits, what is staged, and its files."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +32,7 @@ class SyncTrial(GitTrial):
         self._lineage = lineage = Lineage(changes.backend, workspace, commits, head, self._onto)
         self.revision = self.result = head
         # A base that the user has only reset away from is no reason to go back.
-        self.is_empty = commits.git.is_ancestor(self._onto, head) and not lineage.reverted
+        self.is_empty = commits.git.is_ancestor(self._onto, head) and not lineage.reapplies
         if self.is_empty:
             return
 
@@ -44,8 +45,11 @@ class SyncTrial(GitTrial):
         else:
             self.merging, self._files = self._onto, commits.merge(tip, self._onto, base)
             self.advice = "Resolve them there, mark each with `git add FILE`, and run: git commit"
-            if changes.needs_commit:
-                self.advice += "\nThe files as they were are in the commit ORIG_HEAD"
+            # `git merge --abort` would drop uncommitted work in a file that conflicts.
+            at_stake = self._committed.conflicts | self._files.conflicts
+            if at_stake.intersection(commits.differing(head, tip)):
+                self.result, self._committed = tip, self._files
+                self.advice += "\nThe uncommitted work was committed first"
         self.conflicts = self._committed.conflicts | self._files.conflicts
         self._arrive_at(tip, self._files.tree, changes.snapshot)
 
@@ -59,15 +63,18 @@ class SyncTrial(GitTrial):
             return fresh, None
         if onto in (None, "fresh", "head"):
             return main.head, main.branch and main.position[1]
-        if not (commit := backend.git.commit(str(onto))):
+        commit, ref = backend.find_commit(backend.git, str(onto))
+        if not commit:
             raise UsageError(f"{onto!r} is no commit here; give fresh or a revision")
-        return commit, backend.git.branch_named(str(onto))
+        return commit, ref
 
     def _build(self, commits: Commits) -> str:
         """A rebase, if that rewrites nothing that others have, and gives what a merge gives."""
         lineage, head = self._lineage, self._changes.head
         self._reason = f"rebase (workpen sync): onto {self._onto}"
-        if not lineage.reverted and commits.git.is_ancestor(head, self._onto):
+        if commits.git.is_ancestor(head, self._onto):
+            if lineage.reapplies:
+                return commits.make(self._committed.tree, [self._onto], "Reapply reverted work")
             self._reason = f"workpen: sync with {self._onto}"
             return self._onto
         if not (lineage.theirs or lineage.has_merges or self._is_shared()):
@@ -78,36 +85,48 @@ class SyncTrial(GitTrial):
 
     def _is_shared(self) -> bool:
         """Whether a remote, a tag or another branch has a commit that a rebase would replace."""
-        replaced = (self._changes.head, "--not", self._onto, *self._lineage.rewritten)
-        others = (f"--exclude={self._checkout.branch}", "--branches", "--tags", "--remotes")
+        git, remote = self._changes.backend.git, Remote(self._changes.backend).name
+        replaced = (self._changes.head, "--not", self._onto, *self._lineage.dropped)
+        if remote and "*" not in git.config.get(f"remote.{remote}.fetch", ""):
+            return bool(self._lineage.own)  # such a clone does not note what it has pushed
+        others = [f"--exclude={self._checkout.branch}", "--branches", "--tags", "--remotes"]
+        if request := stored(self._changes.workspace).get("request"):
+            others.append(request["head"])
         return self._commits.listing(*replaced) != self._commits.listing(*replaced, *others)
 
     def _moved(self, commit: str) -> Outcome:
         """What `commit` has beyond the old HEAD, on top of the merged commits."""
         if commit == self._changes.head:
             return self._committed
-        return self._commits.merge(self._committed.tree, commit, self._changes.head)
+        return self._commits.merge(commit, self._committed.tree, self._changes.head)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
+        commits, head = Commits(self._commits.git, is_final=True), self._changes.head
         if not self.merging:
-            self.revision = self.result = self._build(Commits(self._commits.git, is_final=True))
-        facts = stored(self._changes.workspace)
-        own = facts.get("request")
-        if self._request and own and own["number"] == self._request["number"]:
-            facts["request"] = self._request  # its commits are the workspace's work
-        else:
-            facts["bases"] = facts.get("bases", {}) | {self._onto: self._ref}
+            self.result = self._build(commits)
+        elif self.result != head:
+            self._reason = "commit: by workpen"
+            self.result = commits.make(self.result, [head], f"Work before merging {self.into}")
+        self.revision = self.result
+        self._note_base()
 
-    @property
-    def _orig_head(self) -> str:
-        """`git merge --abort` drops uncommitted work in the files that the merge has touched."""
-        return self._changes.tip if self.conflicts else self._changes.head
+    def _note_base(self) -> None:
+        """What comes from the workspace's own request or published branch is its own work."""
+        facts = stored(self._changes.workspace)
+        if self._request and self._request["number"] == facts.get("request", {}).get("number"):
+            facts["request"] = self._request
+        elif not re.fullmatch(
+            rf"refs/remotes/[^/]+/{re.escape(self._changes.branch)}", self._ref or ""
+        ):
+            facts["bases"] = facts.get("bases", {}) | {self._onto: self._ref}
+            if self.into == "fresh" or self._onto == self._changes.target.head:
+                facts["shared"] = [*facts.get("shared", []), self._onto]
 
     def _write(self, draft: Git) -> None:
         staged = draft("write-tree").text
         is_plain = staged == self._commits.tree_of(self._changes.head)
-        moved = self._committed if is_plain else self._moved(staged)
-        # What cannot stay staged is still in the files.
+        moved = self._committed if is_plain or self.merging else self._moved(staged)
+        # What cannot stay staged is still in the files, and there an abort leaves it alone.
         wanted = moved.tree if moved.is_clean else self._committed.tree
         draft("read-tree", "-m", "-i", staged, wanted)
         self._switch_files(self._changes.snapshot, self._changes.tip, self.tree)
@@ -122,7 +141,7 @@ class SyncTrial(GitTrial):
             entries = [*cleared, *self._committed.stages, *self._files.stages]
             draft("update-index", "-z", "--index-info", input=lines(entries, "\0"))
 
-    def _run_hooks_after(self) -> None:
+    def announce(self) -> None:
         workspace = self._changes.workspace
         if not self.conflicts:
             env = workspace_variables(workspace)

@@ -49,6 +49,8 @@ class Trial(ABC):
 
     into: str
     """The target as its user would name it, such as a branch. For a sync, the new base."""
+    onto: str | None = None
+    """For a merge into a workspace: what `sync --onto` takes to get its work, if anything does."""
     is_empty: bool = False
     """Whether there is nothing to land."""
     paths: Collection[str] = ()
@@ -69,6 +71,11 @@ class Trial(ABC):
     """What to type next: after a merge, or once the conflicts that a sync leaves are resolved."""
     note: Any = None
     """JSON for `Deliverable.recover`. It is read after `prepare`."""
+
+    @property
+    def added(self) -> Collection[str]:
+        """As `Changes.added`, for the commits that `land` would bring."""
+        return ()
 
     @abstractmethod
     def stage(self, folder: Path) -> None:
@@ -97,12 +104,13 @@ class Trial(ABC):
         just raise: the core calls `Deliverable.recover`, then puts the files back.
         """
 
+    def announce(self) -> None:
+        """Run the user's hooks for after a merge. All locks are free, so they may call workpen."""
+
 
 class Changes(ABC):
     """A workspace's own work, committed or not, that the target lacks."""
 
-    checkout_command = ""
-    """What a user types to go back to the commit `{}`."""
     pushes_files = False
     """Whether `push` sends the files as they are by then, and not a commit."""
 
@@ -133,9 +141,13 @@ class Changes(ABC):
         return {}
 
     @property
-    def committed(self) -> Collection[str]:
-        """The files that any of the workspace's own commits adds. Needed with included files."""
+    def added(self) -> Collection[str]:
+        """The files that any commit adds that `push` would send. Needed with included files."""
         return ()
+
+    def way_back(self, commit: str) -> str | None:
+        """If the workspace has moved away from this commit of its own: what a user types there."""
+        return None
 
     @abstractmethod
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:

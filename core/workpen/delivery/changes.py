@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from workpen.backend.base import IsolationBackend
-from workpen.backend.delivery import Changes, Deliverable, Scope
+from workpen.backend.delivery import Changes, Deliverable, Scope, Trial
 from workpen.backend.diff import Diff
 from workpen.backend.names import argument
 from workpen.errors import Conflict, Refused, Unsupported, UsageError, log
@@ -64,16 +64,15 @@ class Source:
             raise UsageError(f"{self.name} and {other.workspace.name} have different backends")
         require_folder(other, self.backend)
 
-    def refuse_included(self, changes: Changes, *, squashed: bool = False) -> None:
-        """Included files are the user's own, often secrets. A squash sends only the end result."""
-        included = work.included_files(self.workspace)
-        found = included.intersection(changes.committed) if included else set()
-        if squashed:
-            found.intersection_update(changes.paths)
-        if found:
+    def refuse_included(self, sent: Changes | Trial) -> None:
+        """Included files are the user's own, often secrets. A base may have one committed too."""
+        included = work.included_files(self.workspace) | work.includable(
+            self.workspace, self.backend
+        )
+        if found := included and included.intersection(sent.added):
             raise Refused(
-                f"{self.name} has committed what .worktreeinclude copied in, and that must stay"
-                f" behind: {summary(sorted(found))}\nTake it out of those commits, then try again"
+                f"the commits of {self.name} have what .worktreeinclude copies in, which must"
+                f" stay behind: {summary(sorted(found))}\nTake it out of those commits, then try again"
             )
 
     def require_message(self, changes: Changes, message: str | None) -> None:
@@ -82,13 +81,12 @@ class Source:
 
     def refuse_stranded(self, changes: Changes, verb: str) -> None:
         """With nothing to deliver: only what is checked out counts, and that need not be all."""
-        commit = next((it for it in self.status.work if it.kind == "commit"), None)
-        if commit and changes.checkout_command and not changes.paths:
-            command = changes.checkout_command.format(commit.subject.split()[0])
-            raise Refused(
-                f"nothing was {verb}, because {self.name} has moved away from its commit"
-                f" {commit.subject}\nTo go back to it, run there: {command}"
-            )
+        for commit in (it for it in self.status.work if it.kind == "commit" and not changes.paths):
+            if command := changes.way_back(commit.subject.split()[0]):
+                raise Refused(
+                    f"nothing was {verb}, because {self.name} has moved away from its commit"
+                    f" {commit.subject}\nTo go back to it, run there: {command}"
+                )
 
     def rewritten(self) -> set[str]:
         """The uncommitted files that an agent or a hook has written since `changes`."""

@@ -10,7 +10,7 @@ from workpen.backend.base import IsolationBackend
 from workpen.backend.delivery import Changes, Trial
 from workpen.backend.diff import overlapping
 from workpen.delivery.changes import Source, opened
-from workpen.errors import Cancelled, WorkpenError, log
+from workpen.errors import Cancelled, WorkpenError, log, warning_on_failure
 from workpen.model import Status, Workspace
 from workpen.results import Clash
 from workpen.store.project import Project
@@ -76,12 +76,12 @@ def find(project: Project, records: Sequence[Record], into: Record | None = None
     stacks = {record: ExitStack() for record in records}
 
     def read(record: Record) -> _Candidate | None:
-        source = stacks[record].enter_context(opened(project, record, "forecast conflicts"))
-        if source.status.obstacles:
-            log.warning("%s is left out: %s", source.name, "; ".join(source.status.obstacles))
-            return None
-        changes = stacks[record].enter_context(source.reading(into))
-        return _Candidate(changes, with_target(project, changes))
+        with warning_on_failure(f"{record.workspace.name} is left out"):
+            source = stacks[record].enter_context(opened(project, record, "forecast conflicts"))
+            source.require_ready()
+            changes = stacks[record].enter_context(source.reading(into))
+            return _Candidate(changes, with_target(project, changes))
+        return None
 
     with ExitStack() as everything:
         for stack in stacks.values():

@@ -7,7 +7,7 @@ the new files, and from just before the first write, the old files and the journ
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
@@ -22,6 +22,7 @@ from workpen.system.fingerprints import digest
 from workpen.system.locks import Busy, lock
 
 _MAIN = "main"
+_SCRATCH = "scratch-"
 _JOURNAL = "journal.json"
 _TRIAL_MARK = "+trial-"
 _STATES = {True: "now complete", False: "now undone", None: "left as it is: you have gone on since"}
@@ -30,10 +31,10 @@ _STATES = {True: "now complete", False: "now undone", None: "left as it is: you 
 class Delivery:
     """The right to write to one checkout: `workspace`, or if that is None, the main one."""
 
-    def __init__(self, project: Project, workspace: Workspace | None) -> None:
+    def __init__(self, project: Project, workspace: Workspace | None, key: str = "") -> None:
         self._project, self._workspace = project, workspace
         self.checkout = workspace.path if workspace else project.source
-        self.folder = project.store.deliveries / (workspace.id if workspace else _MAIN)
+        self.folder = project.store.deliveries / (key or (workspace.id if workspace else _MAIN))
         self._old, self._new = self.folder / "old", self.folder / "new"
 
     def stage(self, trial: Trial) -> Path:
@@ -134,12 +135,18 @@ class Delivery:
             log.warning("edited since, and so left as they are: %s", summary(sorted(kept)))
 
 
+def holding(project: Project, workspace: Workspace | None) -> AbstractContextManager[Delivery]:
+    return _held(Delivery(project, workspace), wait=True)
+
+
+def scratch(project: Project, workspace: Workspace) -> AbstractContextManager[Delivery]:
+    """A folder for what lands nothing, and so waits for nobody."""
+    return _held(Delivery(project, workspace, _SCRATCH + os.urandom(4).hex()), wait=True)
+
+
 @contextmanager
-def holding(
-    project: Project, workspace: Workspace | None, *, wait: bool = True
-) -> Iterator[Delivery]:
-    delivery = Delivery(project, workspace)
-    project.store.deliveries.mkdir(exist_ok=True)
+def _held(delivery: Delivery, *, wait: bool) -> Iterator[Delivery]:
+    delivery.folder.parent.mkdir(exist_ok=True)
     with lock(lock_file := delivery.folder.with_suffix(".lock"), wait=wait):
         delivery.clear()
         try:
@@ -154,9 +161,9 @@ def holding(
 
 def recover(project: Project) -> None:
     """Run before every operation, to deal with the deliveries that were killed."""
-    for workspace in _left_over(project):
+    for delivery in _left_over(project):
         failure = "an interrupted merge or sync will be dealt with later"
-        with warning_on_failure(failure), suppress(Busy), holding(project, workspace, wait=False):
+        with warning_on_failure(failure), suppress(Busy), _held(delivery, wait=False):
             pass
 
 
@@ -169,16 +176,17 @@ def settle(project: Project, workspace: Workspace) -> None:
 
 def half_done(project: Project) -> list[Path]:
     """The checkouts in which a landing has begun and not ended."""
-    deliveries = (Delivery(project, workspace) for workspace in _left_over(project))
-    return [it.checkout for it in deliveries if (it.folder / _JOURNAL).exists()]
+    return [it.checkout for it in _left_over(project) if (it.folder / _JOURNAL).exists()]
 
 
-def _left_over(project: Project) -> list[Workspace | None]:
-    keys = {path.stem for path in files.children(project.store.deliveries)}
+def _left_over(project: Project) -> list[Delivery]:
     store = project.store
-    records = [*store.ready(), *store.records(store.trash, quiet=True)] if keys - {_MAIN} else []
-    found: list[Workspace | None] = [it.workspace for it in records if it.workspace.id in keys]
-    return found + [None] * (_MAIN in keys)
+    keys = {path.stem for path in files.children(store.deliveries)}
+    found = [Delivery(project, None, key) for key in keys if key.startswith((_MAIN, _SCRATCH))]
+    if len(found) < len(keys):
+        records = (*store.ready(), *store.records(store.trash, quiet=True))
+        found += (Delivery(project, it.workspace) for it in records if it.workspace.id in keys)
+    return found
 
 
 def _with_folders(paths: Sequence[str]) -> list[str]:

@@ -1,6 +1,8 @@
 """Merging a workspace into the main checkout, or into another workspace."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import NamedTuple
 
 from workpen.backend.delivery import Changes, Method, Trial
@@ -29,8 +31,13 @@ class Options(NamedTuple):
         return cls("squash" if squash else "rebase" if rebase else "merge", message)
 
 
-def merge(project: Project, record: Record, target: Record | None, options: Options) -> Merged:
-    """The target's lock is held throughout, so that merges queue and each check stays true."""
+def merge(
+    project: Project, record: Record, target: Record | None, options: Options, later: ExitStack
+) -> Merged:
+    """The target's lock is held throughout, so that merges queue and each check stays true.
+
+    `later` is closed once the caller holds no lock.
+    """
     into = target.workspace if target else None
     with journal.holding(project, into) as delivery, opened(project, record, "merge") as source:
         source.require_ready()
@@ -47,13 +54,16 @@ def merge(project: Project, record: Record, target: Record | None, options: Opti
 
         checker.check_merged(trial)
         if changes.needs_commit:
-            trial = _try(project, source, changes.commit(str(options.message)), options)
+            message = options.message if options.method == "squash" else None
+            changes = changes.commit(str(options.message))
+            trial = _try(project, source, changes, options._replace(message=message))
         trial.prepare(lambda: checker.check_out(trial))
         checker.check_merged(trial)  # a hook or the agent may have changed the files
         record.save()
         if target:
             in_use.require_no_other_agent(target, project.start)
         delivery.land(trial, record.workspace.backend, f"the merge of {source.name}")
+        later.callback(trial.announce)
 
         if trial.revision is None:
             written = merged_files(project, into)
@@ -68,7 +78,10 @@ def dry_run(project: Project, record: Record, target: Record | None, options: Op
     with opened(project, record, "merge") as source:
         source.require_ready()
         with source.reading(target) as changes:
-            return _result(source, _try(project, source, changes, options), is_done=False)
+            result = _result(source, _try(project, source, changes, options), is_done=False)
+            if changes.needs_commit and not options.message:
+                return replace(result, message=f"{result}\n  its uncommitted work needs -m MESSAGE")
+            return result
 
 
 def foresee(project: Project, names: Sequence[str], into: Workspace | str | None) -> None:
@@ -93,7 +106,7 @@ def check(project: Project, record: Record) -> Checked:
         raise ConfigError('there is no check to run; set one, such as check = "pytest"')
     workspace = record.workspace
     with (
-        journal.holding(project, workspace) as delivery,
+        journal.scratch(project, workspace) as delivery,
         opened(project, record, "check") as source,
     ):
         source.require_ready()
@@ -107,8 +120,8 @@ def check(project: Project, record: Record) -> Checked:
 
 
 def _try(project: Project, source: Source, changes: Changes, options: Options) -> Trial:
-    source.refuse_included(changes, squashed=options.method == "squash")
     trial = changes.trial(options.method, options.message)
+    source.refuse_included(trial)
     _refuse_obstacles(project, changes, trial, "merged")
     if trial.is_empty:
         source.refuse_stranded(changes, "merged")
@@ -118,8 +131,16 @@ def _try(project: Project, source: Source, changes: Changes, options: Options) -
 def _refuse_obstacles(project: Project, changes: Changes, trial: Trial, verb: str) -> None:
     name, into = changes.workspace.name, changes.scope.into
     clashing, edited = Obstacles.of(project, changes, trial)
-    onto = f"--onto {into.branch or into.base} " if into else ""
+    onto = f"--onto {argument(trial.onto)} " if trial.onto else ""
     resolve = f"workpen sync --leave-conflicts {onto}{argument(name)}"
+    if into and not trial.onto and clashing:
+        advice = f"Merge {into.name} into the main checkout and commit it, then run: {resolve}"
+        raise Conflict(
+            f"nothing was {verb}, because {name} conflicts with {into.name} in",
+            edited | clashing,
+            advice,
+            trial.into,
+        )
     if edited:
         place = into.name if into else "the main checkout"
         then = f"run: {resolve}" if clashing else "merge again"
@@ -128,12 +149,14 @@ def _refuse_obstacles(project: Project, changes: Changes, trial: Trial, verb: st
             + " or conflict" * bool(clashing - edited),
             edited | clashing,
             f"Commit them or put them aside, then {then}",
+            trial.into,
         )
     if clashing:
         raise Conflict(
             f"nothing was {verb}, because {name} conflicts with {trial.into} in",
             clashing,
             f"To resolve that in the workspace, run: {resolve}",
+            trial.into,
         )
 
 

@@ -1,5 +1,7 @@
 """Bringing a workspace up to a newer revision, with its uncommitted work."""
 
+from contextlib import ExitStack
+
 from workpen.backend.diff import overlapping
 from workpen.backend.names import argument
 from workpen.delivery import journal
@@ -12,7 +14,9 @@ from workpen.store.project import Project
 from workpen.store.records import Record
 
 
-def sync(project: Project, record: Record, onto: str | None, leave_conflicts: bool) -> Synced:
+def sync(
+    project: Project, record: Record, onto: str | None, leave_conflicts: bool, later: ExitStack
+) -> Synced:
     workspace, name = record.workspace, record.workspace.name
     with journal.holding(project, workspace) as delivery, opened(project, record, "sync") as source:
         source.require_ready()
@@ -22,22 +26,24 @@ def sync(project: Project, record: Record, onto: str | None, leave_conflicts: bo
             return Synced(f"{name} is up to date with {trial.into}", name, "nothing", trial.into)
         in_use.require_no_other_agent(record, project.start)
         if trial.conflicts and not leave_conflicts:
-            option = f"--onto {onto} " if onto else ""
+            option = f"--onto {argument(onto)} " if onto else ""
             raise Conflict(
                 f"nothing was changed, because {name} conflicts with {trial.into} in",
                 trial.conflicts,
                 f"To resolve that there, run: workpen sync --leave-conflicts {option}"
                 + argument(name),
+                trial.into,
             )
         if edited := overlapping(trial.edited, trial.paths):
             raise Conflict(
                 f"nothing was changed, because {name} has files that a sync would overwrite",
                 edited,
-                "Commit them or move them away, then sync again",
+                "Commit them, revert them or move them away, then sync again",
             )
         trial.prepare(lambda: workspace.path)
         record.save()
         delivery.land(trial, workspace.backend, f"the sync of {name}")
+        later.callback(trial.announce)
         record.save()
     if conflicts := sorted(trial.conflicts):
         message = f"left conflicts with {trial.into} in {name}: {summary(conflicts, 20)}"

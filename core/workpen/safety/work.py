@@ -78,6 +78,13 @@ def included_files(workspace: Workspace) -> set[str]:
     return set(_snapshot(workspace, "included"))
 
 
+def includable(workspace: Workspace, backend: IsolationBackend) -> set[str]:
+    """The files that a new workspace would be given now."""
+    if isinstance(backend, IncludeMatcher) and (workspace.source / INCLUDE_FILE).is_file():
+        return set(select_includes(workspace, backend))
+    return set()
+
+
 def edited_includes(workspace: Workspace) -> list[Work]:
     included = _snapshot(workspace, "included")
     return [
@@ -102,8 +109,7 @@ def damage(workspace: Workspace, backend: IsolationBackend) -> Iterator[Damage]:
 
     def list_included() -> None:
         included = Snapshot(workspace.path, workspace.home / "included.json")
-        if isinstance(backend, IncludeMatcher) and (workspace.source / INCLUDE_FILE).is_file():
-            included.name(select_includes(workspace, backend))
+        included.name(includable(workspace, backend))
         included.save()
 
     for file in (workspace.home / f"{name}.json" for name in _LEFT_OUT):

@@ -7,28 +7,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from workpen.system.cancel import checkpoint
-from workpen.system.files import (
-    copy_file,
-    is_cache,
-    is_folder,
-    link_or_copy,
-    through_link,
-    walk,
-)
+from workpen.system.files import copy_file, is_folder, through_link, walk
 
 _LARGEST_TEXT = 1 << 20
-_LARGEST_COPY = 64 << 20
-"""Larger files, other than build products, are taken for data that is only read."""
 _NAMES_ITS_PLACE = re.compile(
     r"(^|/)(\.bin/[^/]+|__editable__[^/]*\.py|_[^/]*_editable[^/]*\.py|\.modules\.yaml)$"
     r"|\.(pth|egg-link)$|/direct_url\.json$|^(bin|Scripts)/[^/]+$|^pyvenv\.cfg$"
 )
 """The files among installed packages that hold the path of their checkout."""
-_TOOL_STATE = re.compile(r"^\.(?!bin/|pnpm/)")
-"""What tools write into `node_modules`, such as `.cache`."""
 
 
 def copy_dependencies(source: Path, target: Path, paths: Iterable[str]) -> None:
@@ -54,42 +44,29 @@ class _Copier:
             if is_folder(source):
                 self._copy_folder(source, target)
             else:
-                self._copy_file(str(source), str(target), is_cached=False)
+                self._copy_file(str(source), str(target), may_name_it=True)
         except (FileNotFoundError, FileExistsError, NotADirectoryError):
             pass  # it has gone meanwhile, or the target has a file where its folder would be
 
     def _copy_folder(self, source: Path, target: Path) -> None:
-        """Installed packages are hard-linked, as uv and pnpm do: installers replace files."""
-        is_node = source.name == "node_modules"
-        has_packages, is_cached = is_node or (source / "pyvenv.cfg").is_file(), is_cache(source)
+        """Not as hard links, which would pass on what a test or a build writes into a file."""
+        has_packages = source.name == "node_modules" or (source / "pyvenv.cfg").is_file()
         target.mkdir(exist_ok=True)
         for path, entry in walk(source):
             checkpoint()
-            copy = f"{target}/{path}"
-            try:
+            with suppress(FileNotFoundError, FileExistsError):
                 if entry.is_dir(follow_symlinks=False):
-                    os.mkdir(copy)
-                elif (
-                    has_packages
-                    and entry.is_file(follow_symlinks=False)
-                    and not _NAMES_ITS_PLACE.search(path)
-                    and not (is_node and _TOOL_STATE.match(path))
-                ):
-                    link_or_copy(Path(entry.path), Path(copy))
+                    os.mkdir(f"{target}/{path}")
                 else:
-                    self._copy_file(entry.path, copy, is_cached)
-            except (FileNotFoundError, FileExistsError):
-                continue
+                    may_name_it = not has_packages or bool(_NAMES_ITS_PLACE.search(path))
+                    self._copy_file(entry.path, f"{target}/{path}", may_name_it)
 
-    def _copy_file(self, source: str, target: str, is_cached: bool) -> None:
+    def _copy_file(self, source: str, target: str, may_name_it: bool) -> None:
         if os.path.islink(source):
             os.symlink(self._moved(os.fsencode(os.readlink(source))), os.fsencode(target))
             return
-        size = os.lstat(source).st_size
-        if size > _LARGEST_COPY and not is_cached:
-            link_or_copy(Path(source), Path(target))
-            return
-        text = Path(source).read_bytes() if 0 < size <= _LARGEST_TEXT else b""
+        is_read = may_name_it and 0 < os.lstat(source).st_size <= _LARGEST_TEXT
+        text = Path(source).read_bytes() if is_read else b""
         if b"\0" in text or not self._old_place.search(text):
             copy_file(source, target)
             return

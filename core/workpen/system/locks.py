@@ -17,6 +17,10 @@ ORPHAN_TIMEOUT = 10.0
 held = ContextVar[tuple[int, ...]]("locks", default=())
 """The descriptors to pass to a child, so that a lock outlives us for as long as the child does."""
 
+held_paths = ContextVar[tuple[str, ...]]("lock paths", default=())
+HELD_ABOVE = "WORKPEN_HELD_LOCKS"
+"""Tells a hook or script which locks the workpen that waits for it holds: `PID PATH` lines."""
+
 
 class Busy(WorkpenError):
     """Somebody else holds the lock."""
@@ -33,9 +37,11 @@ def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
     with suppress(OSError):
         os.write(descriptor, b"%10d" % os.getpid())
     token = held.set((*held.get(), descriptor) if platform.CHILDREN_INHERIT_LOCKS else ())
+    named = held_paths.set((*held_paths.get(), f"{os.getpid()} {path}"))
     try:
         yield
     finally:
+        held_paths.reset(named)
         held.reset(token)
         with suppress(OSError):
             os.ftruncate(descriptor, 0)
@@ -72,6 +78,8 @@ def _acquire(path: Path, timeout: float) -> int:
         waited = time.monotonic() - started
         if waited >= timeout:
             raise Busy(f"another workpen process holds {path}; try again when it has ended")
+        if f"{_holder(path)} {path}" in os.environ.get(HELD_ABOVE, "").split("\n"):
+            raise Busy(f"the workpen that runs this hook or script holds {path}, and waits for it")
         if waited > 1 and not has_told and (holder := _holder(path)):
             log.warning("waiting for process %d, which holds the lock %s", holder, path)
             has_told = True

@@ -115,11 +115,13 @@ def spawn(
     theirs: bool = False,
 ) -> subprocess.Popen[bytes]:
     """Start a program as `run` does, to talk to it. End it with `stop`."""
+    above = filter(None, (os.environ.get(locks.HELD_ABOVE), *locks.held_paths.get()))
+    marks = {INTERNAL: None if theirs else "1", locks.HELD_ABOVE: "\n".join(above) or None}
     try:
         return subprocess.Popen(
             argv,
             cwd=cwd,
-            env=environment({**(env or {}), INTERNAL: None if theirs else "1"}),
+            env=environment({**(env or {}), **marks}),
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
