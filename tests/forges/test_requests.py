@@ -25,7 +25,7 @@ def test_a_draft_is_opened_found_again_and_described(forge, checkout):
     url = propose(git, PROPOSAL._replace(is_draft=True))
     title = f"{forge.draft_prefix}Fix it"
     assert forge.pulls(path) == [Pull(url, path, BRANCH, "main", title, "Because.", is_draft=True)]
-    assert describe(git, "origin", 1) == Request(url, "main", BRANCH, None)
+    assert describe(git, "origin", 1) == Request(url, "main", BRANCH, None, is_open=True)
     assert describe(git, "origin", 2) is None
 
     forge.add_branch(path, "release")
@@ -39,6 +39,7 @@ def test_a_ready_request_stays_ready_and_a_closed_one_does_not_count(forge, chec
     path, git = prepare(forge, checkout)
     forge.open(path, path, BRANCH)
     forge.edit(path, 1, state="closed")
+    assert not describe(git, "origin", 1).is_open
     url = propose(git, PROPOSAL)
     for branch in ("newer", "newest"):
         forge.add_branch(path, branch)
@@ -63,7 +64,7 @@ def test_a_fork_and_its_upstream_each_get_their_own_request(forge, checkout):
     anns = propose(git, PROPOSAL)
     assert (propose(git, from_fork), propose(git, PROPOSAL)) == (bobs, anns)
     assert [(pull.url, pull.source) for pull in forge.pulls(path)] == [(bobs, fork), (anns, path)]
-    assert describe(git, "origin", 1) == Request(bobs, "main", BRANCH, forge.url(fork))
+    assert describe(git, "origin", 1) == Request(bobs, "main", BRANCH, forge.url(fork), True)
 
     forge.delete(fork)
     assert describe(git, "origin", 1) is None

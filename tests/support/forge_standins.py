@@ -148,6 +148,7 @@ class GitHubStandIn(StandIn):
     def _show(self, path, pull):
         return {
             "html_url": pull.url,
+            "state": pull.state,
             "draft": pull.is_draft,
             "base": {"ref": pull.base, "repo": self._repository(path)},
             "head": {"ref": pull.branch, "repo": self._repository(pull.source)},
@@ -198,6 +199,7 @@ class GitLabStandIn(StandIn):
     def _show(self, path, pull):
         return {
             "web_url": pull.url,
+            "state": "opened" if pull.state == "open" else pull.state,
             "draft": pull.is_draft,
             "source_branch": pull.branch,
             "target_branch": pull.base,

@@ -34,6 +34,7 @@ class Request(NamedTuple):
     """The branch that it comes from."""
     fork_url: str | None
     """Where to push to that branch, if it is not in the repository that has the request."""
+    is_open: bool
 
 
 def require_client(git: Git, remote: str) -> None:
@@ -81,7 +82,7 @@ def describe(git: Git, remote: str, number: int) -> Request | None:
     except (BackendUnavailable, CommandFailed) as error:
         log.warning("cannot look up request %d on %s: %s", number, remote, error)
         return None
-    return Request(pull.url, pull.base, pull.branch, fork_url)
+    return Request(pull.url, pull.base, pull.branch, fork_url, pull.is_open)
 
 
 def _fitted(title: str, body: str, longest_body: int) -> tuple[str, str]:

@@ -43,6 +43,7 @@ class Pull(NamedTuple):
     """The id of the repository that has `branch`; None if that is deleted."""
     target: int
     is_draft: bool
+    is_open: bool
 
 
 class NewPull(NamedTuple):

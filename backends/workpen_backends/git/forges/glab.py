@@ -90,4 +90,5 @@ def _pull(found: Any) -> Pull:
         source=found["source_project_id"],
         target=found["target_project_id"],
         is_draft=found["draft"],
+        is_open=found["state"] == "opened",
     )

@@ -97,4 +97,5 @@ def _pull(found: Any) -> Pull:
         source=head["repo"] and head["repo"]["id"],
         target=base["repo"]["id"],
         is_draft=found["draft"],
+        is_open=found["state"] == "open",
     )
