@@ -63,6 +63,10 @@ def test_batch_drafts_review_fix_squash_and_sweep(gitea, path, clone):
     assert names(bobs) == {"pr-1"}
 
     gitea.squash(path, 1)
+    write(review, {"late.txt": "too late\n"})
+    assert "is merged or closed" in cli(bobs, "publish", "pr-1", "-m", "Late", expect=2).stderr
+    assert on_server(gitea, path, apples.branch) == ""
+    (review / "late.txt").unlink()
     cli(bobs, "sweep", "--merged")
     assert names(bobs) == set() and not review.exists()
     git(anns, "pull", "--quiet")

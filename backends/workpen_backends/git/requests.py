@@ -57,6 +57,9 @@ class Requests:
         """The remote or URL and the branch that the request comes from, and its page if known."""
         remote, number = request["remote"], request["number"]
         if known := forges.describe(self._git, remote, number):
+            if not known.is_open:
+                advice = "to publish a new branch, run there: git switch -c NAME"
+                raise UsageError(f"{known.url} is merged or closed; {advice}")
             return known.fork_url or remote, known.branch, known.url
         # No ref names the branch, but one that stands at the request's head can only be it.
         heads = {request["head"], self._fetch(number, [remote])["head"]}
