@@ -13,8 +13,6 @@ from workpen_backends.git.requests import Requests
 if TYPE_CHECKING:
     from workpen_backends.git.changes import GitChanges
 
-_LONGEST_TITLE = 200
-
 
 class _Destination(NamedTuple):
     remote: str
@@ -96,8 +94,6 @@ class Publisher:
             return self._destination.url
         remote, branch, _ = self._destination
         title, _, body = self._description(message).strip().partition("\n")
-        if len(title) > _LONGEST_TITLE:
-            title, body = f"{title[: _LONGEST_TITLE - 1]}…", f"{title}\n{body}"
         proposal = forges.Proposal(
             self._receiver, self._base(), remote, branch, title, body.strip(), is_draft
         )
