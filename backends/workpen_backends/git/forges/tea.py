@@ -70,7 +70,7 @@ class Tea(Client):
         options = [f"--login={self.login}", f"--method={'POST' if fields else 'GET'}", "--include"]
         options += [f"--Field={name}=@{name}" for name in files]
         result = self._run("api", *options, endpoint, variables={}, files=files)
-        if "No help topic for 'api'" in result.stderr:
+        if "flag provided but not defined" in result.stderr:
             raise BackendUnavailable("this tea has no api command; install tea 0.12 or later")
         # It exits with 0 whatever the server says.
         if refusal := re.search(r"(?m)^HTTP/\S+ ([3-5]\d\d.*)", result.stderr):
