@@ -73,6 +73,7 @@ from workpen.system.files import delete_tree as delete_tree
 from workpen.system.files import is_folder as is_folder
 from workpen.system.files import is_repository as is_repository
 from workpen.system.files import link_or_copy as link_or_copy
+from workpen.system.files import mirror as mirror
 from workpen.system.files import read_json as read_json
 from workpen.system.files import replace_with_copy as replace_with_copy
 from workpen.system.files import walk as walk

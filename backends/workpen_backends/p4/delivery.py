@@ -33,7 +33,7 @@ class Deliver(Inspect):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
         return P4Changes(OwnWork(self, workspace, scope))
 
-    def recover(self, workspace: Workspace | None, note: Any, scratch: Path) -> bool:
+    def recover(self, workspace: Workspace | None, note: Any, scratch: Path) -> bool | None:
         target = self.target(workspace)
         if "source" not in note:
             return sync.recover(target, note, scratch)

@@ -15,6 +15,7 @@ from workpen_backends.p4 import combine, content
 from workpen_backends.p4.client import Revision
 from workpen_backends.p4.combine import Item
 from workpen_backends.p4.content import Clash, Content
+from workpen_backends.p4.repository import LEDGER
 from workpen_backends.p4.trees import Tree
 
 
@@ -28,7 +29,7 @@ class _Entry(NamedTuple):
 
 class Ledger:
     def __init__(self, workspace: Workspace) -> None:
-        self.file, self._copies = workspace.home / "p4-merged.json", workspace.home / "p4-merged"
+        self.file, self._copies = workspace.home / LEDGER, workspace.home / "p4-merged"
         stored = read_json(self.file, {}).get("files", {})
         self._entries = {origin: _Entry(*fields) for origin, fields in stored.items()}
 

@@ -36,7 +36,7 @@ def moved_on(client: Client, note: Note) -> set[str]:
     return {path for path, was in note["have"].items() if str(have.get(path)) != was}
 
 
-def recover(target: Client, source: Client | None, note: Note, scratch: Path) -> bool:
+def recover(target: Client, source: Client | None, note: Note, scratch: Path) -> bool | None:
     """The ledger's entry is the point of no return. Files edited since then stay opened."""
     if ledger.has_recorded(Path(note["ledger"]), note["token"]):
         return True
@@ -44,7 +44,7 @@ def recover(target: Client, source: Client | None, note: Note, scratch: Path) ->
         return False
     before, after = (Snapshot(target.root, scratch / name) for name in (BEFORE, AFTER))
     if any(map(after.unchanged, moved_on(target, note))):  # the user has submitted it
-        return True
+        return None
     made = [
         change.number
         for change in target.pending()

@@ -13,6 +13,9 @@ from workpen_backends.p4.timeouts import Timeouts
 
 _BEFORE_SETTINGS = Timeouts(connection=10, command=10)
 
+LEDGER = "p4-merged.json"
+"""In a workspace's `home`, from its first merge on."""
+
 
 class Stored(TypedDict):
     client: str

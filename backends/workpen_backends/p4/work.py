@@ -10,7 +10,7 @@ from workpen import Snapshot, Status, Work, Workspace, ancestors, is_folder, wal
 from workpen_backends.p4 import content
 from workpen_backends.p4.client import Client, Open, Pending, Revision
 from workpen_backends.p4.ignore import IgnoreRules
-from workpen_backends.p4.repository import P4Repository, own_files, stored
+from workpen_backends.p4.repository import LEDGER, P4Repository, own_files, stored
 
 
 class Scan(NamedTuple):
@@ -29,7 +29,7 @@ class Scan(NamedTuple):
         return {*self.opened, *self.changed, *self.untracked}
 
 
-def _scan(client: Client, workspace: Workspace) -> Scan:
+def read(client: Client, workspace: Workspace) -> Scan:
     have, opened, rules = client.have(), client.opened(), IgnoreRules(client)
     known = {*have, *opened}
     folders = {path.rpartition("/")[0] for path in known}
@@ -59,16 +59,14 @@ class Inspect(P4Repository):
 
     def scan(self, workspace: Workspace) -> Scan:
         """What `inspect` saw last, if it has run."""
-        return self._scans.get(workspace) or _scan(self.client(workspace), workspace)
+        return self._scans.get(workspace) or read(self.client(workspace), workspace)
 
     def inspect(self, workspace: Workspace) -> Status:
         client = self.client(workspace)
         has_folder = is_folder(client.root)
         if not client.exists():
             return Status.unknown(f"the client {client.name} is gone") if has_folder else Status()
-        found = (
-            _scan(client, workspace) if has_folder else Scan({}, client.opened(), (), (), (), ())
-        )
+        found = read(client, workspace) if has_folder else Scan({}, client.opened(), (), (), (), ())
         self._scans[workspace] = found
         unresolved = {path for path, file in found.opened.items() if file.unresolved}
         marked = (path for path in stored(workspace).get("marked", ()) if path in found.present)
@@ -89,7 +87,8 @@ class Inspect(P4Repository):
             *map(pending_work, pending),
         ]
         landed = stored(workspace).get("landed") or client.latest_change("-c", client.name)
-        return Status(sorted(work), landed=bool(landed))
+        published = bool(shelves) and not (landed or (workspace.home / LEDGER).exists())
+        return Status(sorted(work), landed=bool(landed), published=published)
 
 
 def pending_work(change: Pending) -> Work:

@@ -72,7 +72,8 @@ class Source:
         if found := included and included.intersection(sent.added):
             raise Refused(
                 f"the commits of {self.name} have what .worktreeinclude copies in, which must"
-                f" stay behind: {summary(sorted(found))}\nTake it out of those commits, then try again"
+                f" stay behind: {summary(sorted(found))}\n"
+                "Take it out of those commits, then try again"
             )
 
     def require_message(self, changes: Changes, message: str | None) -> None:

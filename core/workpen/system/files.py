@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -248,6 +248,24 @@ def flush_tree(root: Path) -> None:
 def flush_files(paths: Iterable[str | Path]) -> None:
     """On many threads, because a filesystem commits concurrent flushes together."""
     in_parallel(platform.flush, map(str, paths), workers=32)
+
+
+def mirror(source: Path, target: Path, paths: Collection[str]) -> None:
+    """Make these files, links and folders in `target` as they are in `source`, or absent.
+
+    What lies in a folder has to be named too.
+    """
+    for path in sorted(paths, reverse=True):
+        stays = is_folder(source / path) and is_folder(target / path)
+        if not (stays or through_link(target, path)) and os.path.lexists(target / path):
+            delete_tree(target / path)
+    for path in sorted(paths):
+        if os.path.lexists(source / path) and not through_link(source, path):
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            if is_folder(source / path):
+                (target / path).mkdir(exist_ok=True)
+            else:
+                copy_file(source / path, target / path)
 
 
 def copy_over(source: Path, target: Path) -> None:
