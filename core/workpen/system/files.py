@@ -208,14 +208,14 @@ def copy_file(source: str | Path, target: str | Path) -> None:
         shutil.copystat(source, target)
 
 
-def link_or_copy(source: Path, target: Path) -> None:
+def link_or_copy(source: str | Path, target: str | Path) -> None:
     """For a file that is replaced but never written into. `target` appears whole, or not at all."""
     try:
         os.link(source, target, follow_symlinks=False)
     except (FileExistsError, FileNotFoundError):
         raise
     except OSError:
-        replace_with_copy(source, target)
+        replace_with_copy(Path(source), Path(target))
 
 
 def replace_with_copy(source: Path, target: Path) -> None:
