@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.hg import HgCheckout, commit, configure, hg, init
-from workpen import STALL, CommandFailed, Unreachable, Workspaces
+from workpen import CommandFailed, Unreachable, Workspaces
 
 
 @pytest.fixture
@@ -82,18 +82,14 @@ def test_a_stopped_server_means_the_last_known_tip(served, hg_server, caplog):
 @pytest.mark.parametrize(
     ("outage", "after_bytes"), [("paused", 0), ("paused", 100_000), ("stopped", 100_000)]
 )
-def test_an_outage_in_the_middle_is_not_waited_out(
-    served, hg_server, caplog, monkeypatch, outage, after_bytes
-):
-    monkeypatch.setattr("workpen_backends.hg.remote.STALL", 4)
+def test_an_outage_in_the_middle_is_not_waited_out(served, hg_server, caplog, outage, after_bytes):
     newer = served.advance({"large": os.urandom(200_000).hex()})
-    workspaces = served.open()
+    workspaces = served.open(timeout="4s")
     with getattr(hg_server, outage)(after_bytes) as began:
         assert workspaces.create("during").base != newer
         assert began.is_set()
     assert "last known tip" in caplog.text
-    monkeypatch.setattr("workpen_backends.hg.remote.STALL", STALL)
-    assert workspaces.create("after").base == newer
+    assert served.open().create("after").base == newer
 
 
 def test_fresh_leaves_the_users_pull_its_work(repo, workspaces):

@@ -152,6 +152,34 @@ class HgCheckout(Checkout):
     def commit(self, workspace, files):
         commit(workspace.path, files)
 
+    def stage(self, folder, files):
+        write(folder, files)
+        hg(folder, "add", "--", *files, check=False)
+
+    def commit_main(self):
+        self.hg("commit", "--addremove", "-m", "Main", check=False)
+
+    def revert_merge(self):
+        self.hg("backout", "--rev", ".", "-m", "Back out")
+
+    def rename(self, folder, old, new):
+        hg(folder, "rename", old, new)
+
+    def merge_natively(self, base, edit, folder):
+        hg(self.path, "clone", "--updaterev", base, ".", folder)
+        edit(folder)
+        head = self.hg("log", "-r", ".", "-T", "{node}")
+        with _commands(folder) as run:
+            assert run("commit", "--addremove", "-m", "Agent")[0] == 0
+            status, _ = run("merge", "--tool", ":merge", head)
+        assert status in (0, 1)
+        return None if status else self.files(folder)
+
+    def resolve(self, workspace):
+        hg(workspace.path, "resolve", "--mark", "--all")
+        if hg(workspace.path, "log", "-r", "p2()"):
+            hg(workspace.path, "commit", "-m", "Merge")
+
     def update(self, workspace):
         hg(workspace.path, "pull")
         hg(workspace.path, "update")

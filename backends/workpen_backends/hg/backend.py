@@ -1,11 +1,10 @@
 from workpen_backends.hg.branches import Bookmarks
 from workpen_backends.hg.create import Create
 from workpen_backends.hg.delivery import Deliver
-from workpen_backends.hg.merge import Merge
-from workpen_backends.hg.publish import Publish
+from workpen_backends.hg.repair import Repair
 from workpen_backends.hg.trash import Trash
 from workpen_backends.hg.work import Inspect
 
 
-class Backend(Create, Bookmarks, Inspect, Trash, Deliver, Merge, Publish):
+class Backend(Create, Bookmarks, Inspect, Repair, Trash, Deliver):
     """The Mercurial backend, put together from one class for each job."""

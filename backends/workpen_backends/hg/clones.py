@@ -1,11 +1,10 @@
-"""Making a clone with its subrepositories: for a workspace, or to try something out in."""
+"""Making a clone with its subrepositories: for a workspace, or to keep a branch in."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workpen import Context, ancestors, delete_tree
+from workpen import Context, delete_tree
 from workpen_backends.hg import layout, settings, store
 from workpen_backends.hg.runner import Hg
 
@@ -45,23 +44,3 @@ def scratch_folder(context: Context, purpose: str) -> Iterator[Path]:
             yield folder
         finally:
             delete_tree(folder)
-
-
-@contextmanager
-def scratch(context: Context, origin: Hg, purpose: str, *, commits: bool = True) -> Iterator[Hg]:
-    """A throwaway clone without bookmarks. If it is to get no `commits`, it borrows the store."""
-    with scratch_folder(context, purpose) as folder:
-        for inner in layout.repositories(origin.root):
-            (store.link if commits else store.borrow)(origin.root / inner, folder / inner)
-            settings.configure(origin.at(inner), folder / inner, secret=True)
-        yield origin.at(folder)
-
-
-def check_out_only(origin: Hg, scratch: Hg, node: str, files: Collection[str]) -> None:
-    """Update a new scratch clone of `origin`, writing only `files`, and running no hook."""
-    # A file where the other side has a folder must be there too, for the clash to show.
-    above = {folder for path in files for folder in ancestors(path) if folder}
-    patterns = [f"re:{re.escape(path)}(?:/|$)" for path in (".hgsub", *files)]
-    settings.narrow(scratch.root, patterns + [f"re:{re.escape(path)}$" for path in above])
-    settings.configure(origin, scratch.root, secret=True)
-    scratch("update", "--quiet", "--rev", node, config=origin.hooks_off())

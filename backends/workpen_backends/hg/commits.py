@@ -1,9 +1,9 @@
 """Copying commits between repositories on this machine, and taking them out of one."""
 
+import posixpath
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 from workpen_backends.hg import layout, store
 from workpen_backends.hg.runner import Hg, nodes
@@ -12,51 +12,56 @@ _NO_UPLOAD = {"lfs.url": "null://"}
 """The lfs extension sends the large files in any bundle to the server, even a backup's."""
 
 
-class Copied(NamedTuple):
-    target: Hg
-    commits: list[str]
-
-
-def copy(source: Hg, target: Hg, tips: Collection[str]) -> list[Copied]:
+def copy(source: Hg, target: Hg, tips: Collection[str]) -> None:
     """Give `target` these commits, their ancestors, and what they pin in subrepositories.
 
     Unlike a pull, this takes secret commits too, keeps phases, and moves no bookmark.
     """
-    lacking = _lacking(source, target, tips)
-    copied = [
-        done
-        for path, revisions in pins(source, f"{nodes(lacking)} + {nodes(tips)}").items()
-        for done in _copy_subrepository(source.at(path), target.at(path), revisions)
-    ]
-    if lacking:
-        store.link_large_files(source.root, target.root)
+    for path, commits in plan(source, target, tips).items():
+        giver, taker, wanted = source.at(path), target.at(path), nodes(commits)
+        if not layout.is_checkout(taker.root):
+            taker.root.mkdir(parents=True, exist_ok=True)
+            taker("init")
+        store.link_large_files(giver.root, taker.root)
         with tempfile.TemporaryDirectory() as folder:
-            bundle, wanted = Path(folder, "commits.hg"), nodes(lacking)
+            bundle = Path(folder, "commits.hg")
             revisions = f"--rev={wanted}", f"--base=null + (parents({wanted}) - {wanted})"
-            config = _NO_UPLOAD | source.hooks_off() | {"experimental.bundle-phases": "true"}
-            source("bundle", "--type=none-v2", *revisions, str(bundle), config=config)
-            unbundle(target, bundle)
-        copied.append(Copied(target, lacking))
-    return copied
+            config = _NO_UPLOAD | giver.hooks_off() | {"experimental.bundle-phases": "true"}
+            giver("bundle", "--type=none-v2", *revisions, str(bundle), config=config)
+            unbundle(taker, bundle)
+
+
+def plan(source: Hg, target: Hg, tips: Collection[str]) -> dict[str, list[str]]:
+    """What `copy` would add to each repository. A subrepository comes before its parent."""
+    exists = layout.is_checkout(target.root)
+    commits = lacking(source, target, tips) if exists else source.log(f"::{nodes(tips)}")
+    found = {
+        posixpath.normpath(f"{path}/{inner}"): added
+        for path, revisions in pins(source, f"{nodes(commits)} + {nodes(tips)}").items()
+        for inner, added in plan(source.at(path), target.at(path), revisions).items()
+    }
+    return found | ({".": commits} if commits else {})
 
 
 def unbundle(target: Hg, bundle: Path) -> None:
     target("unbundle", str(bundle), config=target.hooks_off())
 
 
-def _lacking(source: Hg, target: Hg, tips: Collection[str]) -> list[str]:
+def lacking(source: Hg, target: Hg, tips: Collection[str], within: str = "all()") -> list[str]:
     """Look back from the tips in growing steps, because the two share all but recent history."""
-    lacking: list[str] = []
+    found: list[str] = []
     common: list[str] = []
     older, count = "all()", 32
     while step := source.log(
         f"last(sort(only({nodes(tips)}, {nodes(common)}) & {older}), {count})"
     ):
-        present = target.log(nodes(step), hidden=True)
-        lacking += (node for node in step if node not in present)
+        present = target.log(f"{nodes(step)} and {within}", hidden=True)
+        found += (node for node in step if node not in present)
         common += present
+        if len(step) < count:
+            break
         older, count = f"(not id({step[0]}):)", min(count * 8, 2048)
-    return lacking
+    return found
 
 
 def pins(hg: Hg, commits: str) -> dict[str, set[str]]:
@@ -75,11 +80,13 @@ def _has_subrepositories(hg: Hg) -> bool:
     return any((layout.store_owner(hg.root) / ".hg/store/data").glob("*hgsubstate*"))
 
 
-def _copy_subrepository(source: Hg, target: Hg, revisions: set[str]) -> Iterator[Copied]:
-    if not layout.is_checkout(target.root):
-        target.root.mkdir(parents=True, exist_ok=True)
-        target("init")
-    yield from copy(source, target, revisions)
+def make_draft(hg: Hg, tips: Collection[str]) -> None:
+    """Let the user push these commits, and what they pin in subrepositories."""
+    secret = f"(::{nodes(tips)} and secret())"
+    for path, revisions in pins(hg, secret).items():
+        make_draft(hg.at(path), revisions)
+    if hg.node(secret):
+        hg("phase", "--draft", f"--rev={secret}", config=hg.hooks_off())
 
 
 def strip(hg: Hg, commits: str, *, backup: bool = False) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Cone, ConfigError, StaleSpare, Workspace
+from workpen import ConfigError, StaleSpare, Workspace
 from workpen_backends.hg import clones, commits, hidden_files, history, layout, settings, store
 from workpen_backends.hg.bases import Bases
 from workpen_backends.hg.runner import Config, Hg
@@ -93,9 +93,7 @@ class Create(Bases):
         clone, base = self.hg.at(workspace.path), workspace.base
         self._link_history(clone, base, [*clones.subrepositories(self.hg, self.holder(base), base)])
         if workspace.sparse:
-            whole, above = Cone.of(workspace.sparse)
-            patterns = [f"rootfilesin:{it or '.'}" for it in above] + [f"path:{it}" for it in whole]
-            settings.narrow(workspace.path, patterns)
+            settings.narrow_to_cone(workspace.path, workspace.sparse)
             self._configure(workspace.path, ["."])
         return clone
 
@@ -103,7 +101,7 @@ class Create(Bases):
         """Give the clone all that the main checkout has now, and the base if it lacks that."""
         holder = self.holder(base)
         for path in (".", *subrepositories):
-            inner = clones.make(self.hg.at(path), clone.root / path, secret=self._secret)
+            inner = clones.make(self.hg.at(path), clone.root / path, secret=self.makes_secrets)
             is_public = layout.has_only_public_commits(inner.root)
             drafts = [] if is_public else inner.log(commits.landmarks("all()"))
             layout.set_inherited(inner.root, [*drafts, *layout.inherited(holder.root / path)])
@@ -117,8 +115,4 @@ class Create(Bases):
     def _configure(self, root: Path, paths: Iterable[str]) -> None:
         for path in paths:
             origin = self.hg.at(path if layout.is_checkout(self.hg.root / path) else root / path)
-            settings.configure(origin, root / path, secret=self._secret)
-
-    @property
-    def _secret(self) -> bool:
-        return bool(self.context.options["secret"])
+            settings.configure(origin, root / path, secret=self.makes_secrets)

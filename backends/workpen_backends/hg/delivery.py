@@ -1,22 +1,25 @@
-"""Showing a workspace's changes."""
+"""Where the core's diff, merge, sync and publish enter the backend."""
 
-from collections.abc import Collection
+from pathlib import Path
 
-from workpen import Workspace
-from workpen_backends.hg import clones, uncommitted
-from workpen_backends.hg.repository import HgRepository
+from workpen import Changes, Scope, Workspace
+from workpen_backends.hg import landing
+from workpen_backends.hg.ancestry import Ancestry
+from workpen_backends.hg.bases import Bases
+from workpen_backends.hg.changes import HgChanges
 
 
-class Deliver(HgRepository):
-    def diff(self, workspace: Workspace, skip: Collection[str]) -> bytes:
-        clone = self.clone(workspace)
-        since = workspace.fork if workspace.branch_state.reused else workspace.base
-        diff = ("diff", "--git", "--subrepos", "--unified=3", "--rev", since)
-        pending = uncommitted.paths(clone, skip)
-        if not pending:
-            return clone(*diff, "--rev", ".").stdout
-        files = {*pending, *clone.status("--rev", since, "--rev", ".")}
-        with clones.scratch(self.context, clone, "diff", commits=False) as scratch:
-            clones.check_out_only(clone, scratch, clone.parents()[0], files)
-            uncommitted.replicate(clone, scratch, pending)
-            return scratch(*diff).stdout
+class Deliver(Bases):
+    def changes(self, workspace: Workspace, scope: Scope) -> Changes:
+        if not scope.only_reads:
+            self.migrate()
+        return HgChanges(self, workspace, scope)
+
+    def recover(self, workspace: Workspace | None, note: landing.Note, scratch: Path) -> bool:
+        return landing.recover(self.clone(workspace) if workspace else self.hg, note, scratch)
+
+    def behind(self, workspace: Workspace) -> int | None:
+        tips, heads = self.clone(workspace).parents(), self.hg.parents()
+        if not (tips and heads):
+            return None
+        return Ancestry(self, workspace, tips[0], self.hg, heads[0]).behind

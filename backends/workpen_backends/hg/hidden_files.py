@@ -50,6 +50,17 @@ def scan(hg: Hg) -> Scan:
     return found
 
 
+def all_ignored(hg: Hg) -> list[str]:
+    """The ignored files and folders, in subrepositories too. Those folders are not entered."""
+    found: list[str] = []
+    for prefix in ("", *(f"{path}/" for path in layout.subrepositories(hg.root))):
+        inner = hg.at(hg.root / prefix)
+        seen, tracked = scan(inner), inner("files", "--print0", ok=(0, 1)).fields
+        files = ignored(inner, set(seen.files).difference(tracked))
+        found += (prefix + path for path in (*seen.ignored_folders, *files))
+    return found
+
+
 def beyond_sparse(hg: Hg, files: Collection[str]) -> list[str]:
     """Those of `files` that hg overlooks only because the checkout is sparse."""
     if not (hg.root / ".hg/sparse").exists():

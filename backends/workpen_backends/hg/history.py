@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from workpen import Work, Workspace
-from workpen_backends.hg import layout
+from workpen_backends.hg import layout, reverts
 from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import HgRepository, stored
 from workpen_backends.hg.runner import Hg, literal, nodes
@@ -23,9 +23,23 @@ def made_in(root: Path) -> str:
 
 def unpushed(root: Path) -> str:
     """The same, less what the remote was seen to hold. Phases need not show that."""
+    return f"({made_in(root)} - ::{nodes(on_remote(root))})"
+
+
+def on_remote(root: Path) -> set[str]:
     seen = (layout.seen_on_remote(root, kind) for kind in ("branches", "bookmarks"))
-    tips = {node for names in seen for found in names.values() for node in found}
-    return f"({made_in(root)} - ::{nodes(tips)})"
+    return {node for names in seen for found in names.values() for node in found}
+
+
+def published(workspace: Workspace) -> list[str]:
+    return [node for commits in stored(workspace).get("pushed", {}).values() for node in commits]
+
+
+def own(workspace: Workspace) -> str:
+    """A revision set of the commits that this workspace has made, and not been given or pulled."""
+    began = workspace.fork if workspace.branch_state.reused else workspace.base
+    bases = nodes([began, *stored(workspace).get("bases", ())])
+    return f"(({unpushed(workspace.path)} + {nodes(published(workspace))}) - ::{bases})"
 
 
 def held_by(main: Hg, commits: Iterable[str], *, apart_from: str | None = None) -> list[str]:
@@ -45,12 +59,11 @@ class History:
     def at_risk(self, kept_tip: str | None = None) -> list[Work]:
         """The commits that would be lost with the clone, if a branch at `kept_tip` stayed."""
         workspace, clone = self._workspace, self._clone
-        published = (node for tips in stored(workspace).get("pushed", {}).values() for node in tips)
-        safe = [workspace.fork, kept_tip, *published]
-        own = clone.log(f"{unpushed(clone.root)} - ::{nodes(safe)}")
-        if not own:
+        safe = [workspace.fork, kept_tip, *published(workspace)]
+        made = clone.log(f"{unpushed(clone.root)} - ::{nodes(safe)}")
+        if not made:
             return []
-        safe += held_by(self._main, own, apart_from=self._our_bookmark)
+        safe += held_by(self._main, made, apart_from=self._our_bookmark)
         only_here = f"({unpushed(clone.root)} - ::{nodes(safe)})"
         risky = [head for head in clone.log(f"heads({only_here})") if not self._has_landed(head)]
         lines = clone.log(f"reverse({only_here} and ::{nodes(risky)})", SUMMARY) if risky else []
@@ -73,32 +86,53 @@ class History:
         names = {"@", "main", "master"} - {self._workspace.branch}
         branches = {"default", layout.named_branch(self._main.root)}
         tips = nodes([*map(remote.known_tips().get, branches), *map(marks.get, names)])
-        return [(hg, f"::(parents() + {tips})") for hg in (self._main, *remote.mirror())]
+        lines = [(hg, f"(parents() + {tips})") for hg in (self._main, *remote.mirror())]
+        return lines + [(self._repository.clone(it), "parents()") for it in self._takers()]
+
+    def _takers(self) -> list[Workspace]:
+        """The workspaces that this one was merged into, unless they rely on this one in turn."""
+        if not (ids := stored(self._workspace).get("merged_into")):
+            return []
+        live = {it.id: it for it in self._repository.context.live() if layout.is_marked(it)}
+
+        def leads_back(key: str, seen: frozenset[str]) -> bool:
+            onward = stored(live[key]).get("merged_into", {}).keys() - seen if key in live else ()
+            return key == self._workspace.id or any(leads_back(it, seen | {key}) for it in onward)
+
+        return [live[key] for key in ids if key in live and not leads_back(key, frozenset())]
 
     def _has_landed(self, tip: str) -> bool:
-        results = nodes([tip, stored(self._workspace).get("squashed", {}).get(tip)])
-        lines = self._main_lines
-        return any(hg.log(f"{results} and {line}") for hg, line in lines) or any(
-            self._has_content_landed(tip, hg, line) for hg, line in lines
-        )
+        for find in (self._by_id, self._by_content):
+            for hg, heads in self._main_lines:
+                if result := find(tip, hg, f"::{heads}"):
+                    landed = reverts.Landed(self._clone, own(self._workspace), tip, hg, result)
+                    later = hg.log(f"heads({heads} and id({result})::)")
+                    return not any(map(landed.reverted_from, later))
+        return False
 
-    def _has_content_landed(self, tip: str, hg: Hg, main_line: str) -> bool:
-        """Whether a commit of the main line has the same files as `tip`, or the same changes."""
+    def _by_id(self, tip: str, hg: Hg, main_line: str) -> str | None:
+        results = nodes([tip, stored(self._workspace).get("squashed", {}).get(tip)])
+        return hg.node(f"{results} and {main_line}")
+
+    def _by_content(self, tip: str, hg: Hg, main_line: str) -> str | None:
+        """A commit of the main line that has the same files as `tip`, or the same changes."""
         clone = self._clone
-        own = clone.log(f"::id({tip}) and {made_in(clone.root)} - ::id({self._workspace.fork})")
-        merged = hg.log(f"{nodes(own)} and {main_line}")
-        start = clone.node(f"::id({tip}) - ({nodes(own)} - {nodes(merged)})")
+        made = clone.log(f"::id({tip}) and {made_in(clone.root)} - ::id({self._workspace.fork})")
+        merged = hg.log(f"{nodes(made)} and {main_line}")
+        start = clone.node(f"::id({tip}) - ({nodes(made)} - {nodes(merged)})")
         files = literal(clone.status("--rev", start, "--rev", tip)) if start else []
-        changes = _changes(clone, files, "--rev", str(start), "--rev", tip) if files else b""
-        if not changes:
-            return False  # commits that cancel each other out have content that no diff shows
+        if not files:
+            return None
         later = f"((id({start})::) - id({start})) and ({main_line} or public())"
         touching = hg("log", "--rev", later, "--template", r"{node}\0", "--removed", *files[:100])
-        return any(
-            _changes(hg, files, "--rev", str(start), "--rev", candidate) == changes
-            or _changes(hg, files, "--change", candidate) == changes
-            for candidate in touching.fields[:_SQUASH_CANDIDATES]
-        )
+        changes = touching.fields and _changes(clone, files, "--rev", str(start), "--rev", tip)
+        if not changes:
+            return None  # commits that cancel each other out have content that no diff shows
+        for candidate in touching.fields[:_SQUASH_CANDIDATES]:
+            spans = ("--rev", str(start), "--rev", candidate), ("--change", candidate)
+            if any(_changes(hg, files, *span) == changes for span in spans):
+                return candidate
+        return None
 
 
 def _changes(hg: Hg, files: list[str], *revisions: str) -> bytes:

@@ -11,8 +11,8 @@ NULL = "0" * 40
 SHARING = frozenset({"shared", "relshared"})
 """The requirements that make a checkout a share."""
 
-_MARK = ".hg/workpen-workspace"
-_INHERITED = ".hg/workpen-inherited"
+MARK = ".hg/workpen-workspace"
+INHERITED = ".hg/workpen-inherited"
 
 
 def read(path: Path) -> str:
@@ -33,7 +33,7 @@ def is_checkout(folder: Path) -> bool:
 
 def main_checkout(start: Path) -> Path | None:
     for folder in filter(is_checkout, (start, *start.parents)):
-        way_back = read(folder / _MARK).partition("\n")[2]
+        way_back = read(folder / MARK).partition("\n")[2]
         source = Path(os.path.normpath(folder / way_back))
         return source if is_checkout(source) else None
     return None
@@ -41,11 +41,11 @@ def main_checkout(start: Path) -> Path | None:
 
 def mark(workspace: Workspace) -> None:
     way_back = os.path.relpath(workspace.source, workspace.path)
-    write(workspace.path / _MARK, f"{workspace.id}\n{way_back}")
+    write(workspace.path / MARK, f"{workspace.id}\n{way_back}")
 
 
 def is_marked(workspace: Workspace) -> bool:
-    return read(workspace.path / _MARK).partition("\n")[0] == workspace.id
+    return read(workspace.path / MARK).partition("\n")[0] == workspace.id
 
 
 def store_owner(root: Path) -> Path:
@@ -62,6 +62,22 @@ def is_share(root: Path) -> bool:
     return not SHARING.isdisjoint(requirements(root))
 
 
+def parents(root: Path) -> list[str]:
+    """The commits that are checked out, first parent first. Both dirstate formats begin so."""
+    try:
+        with (root / ".hg/dirstate").open("rb") as file:
+            start = file.read(64)
+    except FileNotFoundError:
+        return []
+    offsets = (12, 44) if start.startswith(b"dirstate-v2\n") else (0, 20)
+    return [node.hex() for at in offsets if any(node := start[at : at + 20])]
+
+
+def without_standin(path: str) -> str:
+    """The largefiles extension tracks a small file under `.hglf` in place of each large one."""
+    return path.removeprefix(".hglf/")
+
+
 def has_only_public_commits(root: Path) -> bool:
     return not read(store_owner(root) / ".hg/store/phaseroots")
 
@@ -73,24 +89,25 @@ def has_committed(root: Path) -> bool:
 
 def inherited(root: Path) -> list[str]:
     """Commits that a clone was given. They and their ancestors are not its work."""
-    return read(root / _INHERITED).split()
+    return read(root / INHERITED).split()
 
 
 def set_inherited(root: Path, commits: Iterable[str]) -> None:
-    write(root / _INHERITED, "\n".join(sorted(set(commits))))
+    """The file is never empty, so that one which a power cut has emptied can be told."""
+    write(root / INHERITED, "\n".join(sorted(set(commits))) + "\n")
 
 
 def bookmarks(root: Path) -> dict[str, str]:
-    entries = (line.partition(" ") for line in read(_bookmarks_file(root)).split("\n"))
+    entries = (line.partition(" ") for line in read(bookmarks_file(root)).split("\n"))
     return {name.rstrip("\r"): node for node, _, name in entries if name}
 
 
 def set_bookmarks(root: Path, marks: Mapping[str, str]) -> None:
     """Only for a clone that nobody else is using, because this takes none of hg's locks."""
-    write(_bookmarks_file(root), "".join(f"{marks[name]} {name}\n" for name in sorted(marks)))
+    write(bookmarks_file(root), "".join(f"{marks[name]} {name}\n" for name in sorted(marks)))
 
 
-def _bookmarks_file(root: Path) -> Path:
+def bookmarks_file(root: Path) -> Path:
     owner = store_owner(root) / ".hg"
     if "bookmarksinstore" in requirements(root) + read(owner / "store/requires").split():
         return owner / "store/bookmarks"
@@ -104,6 +121,11 @@ def named_branch(root: Path) -> str:
 
 def active_bookmark(root: Path) -> str:
     return read(root / ".hg/bookmarks.current")
+
+
+def line_name(root: Path) -> str:
+    """What its user would call the line of work that a checkout is on."""
+    return active_bookmark(root) or named_branch(root)
 
 
 def activate(root: Path, bookmark: str) -> None:

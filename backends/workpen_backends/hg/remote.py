@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from workpen import STALL, CommandFailed, ServerErrors, failure, read_json, write_json
+from workpen import CommandFailed, ServerErrors, failure, read_json, write_json
 from workpen_backends.hg import clones, layout, settings
 from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes, on_branch
@@ -122,7 +122,7 @@ class Remote:
         args = ("identify", f"--rev={name}", "--template", r"{node}\0{bookmarks % '{bookmark}\0'}")
         try:
             with _ERRORS.explained():
-                return self._hg(*args, location, stall=STALL).fields
+                return self._hg(*args, location, stall=self._context.timeout).fields
         except CommandFailed as error:
             if "unknown revision" in error.stderr:
                 return None
@@ -141,7 +141,7 @@ class Remote:
                 mirror("recover")
         config = _PROGRESS | self._hg.hooks_off("changegroup", "incoming", "post-pull")
         with _ERRORS.explained():
-            mirror.alone("pull", *args, config=config, stall=STALL)
+            mirror.alone("pull", *args, config=config, stall=self._context.timeout)
 
     def keeps_topics(self) -> bool:
         """Whether the server knows topics, and leaves them drafts. A public commit has no topic."""
@@ -149,7 +149,10 @@ class Remote:
         config = {k: value for k, value in self._hg.config.items() if k.startswith(_CONNECTION)}
         with _ERRORS.explained():
             said = self._hg(
-                "debugcapabilities", str(self.push_location), config=config, stall=STALL
+                "debugcapabilities",
+                str(self.push_location),
+                config=config,
+                stall=self._context.timeout,
             )
         return not {"ext-topics-publish=auto", "ext-topics-publish=none"}.isdisjoint(
             said.text.split()
@@ -159,11 +162,14 @@ class Remote:
         """The commits up to `tip`, which is not secret, that the remote lacks. Oldest first."""
         args = ("outgoing", "--quiet", "--rev", tip, "--template", r"{node}\0")
         with _ERRORS.explained():
-            return clone.log(f"sort({nodes(clone(*args, ok=(0, 1), stall=STALL).fields)})")
+            return clone.log(
+                f"sort({nodes(clone(*args, ok=(0, 1), stall=self._context.timeout).fields)})"
+            )
 
     def push(self, clone: Hg, *args: str) -> None:
+        """A server is silent while its hooks run, so the caller first sees that it answers."""
         with _ERRORS.explained():
-            result = clone.alone("push", *args, config=_PROGRESS, ok=None, stall=STALL)
+            result = clone.alone("push", *args, config=_PROGRESS, ok=None)
             # With no commit to send, `hg push` exits with 1 even though it has moved a bookmark.
             if result.status and not (result.status == 1 and "no changes found" in result.stderr):
                 raise failure("hg push", result)

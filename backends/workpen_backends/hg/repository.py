@@ -1,10 +1,12 @@
 """The main checkout, and what we remember about it and its workspaces."""
 
+import os
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Workspace
+from workpen import Scope, Workspace, delete_tree, platform
 from workpen_backends.hg import MercurialBackend, kept, layout, migration
 from workpen_backends.hg.runner import Hg
 
@@ -14,6 +16,10 @@ class Stored(TypedDict, total=False):
     """Each name that the work has on the remote, with the commits here that it stands for."""
     squashed: dict[str, str]
     """Each tip that `merge` has landed as new commits, with the last of those."""
+    merged_into: dict[str, str]
+    """The id of each workspace that this one was merged into, with the tip that it was given."""
+    bases: list[str]
+    """The commits that `sync` has brought the workspace to."""
     kept: str
     """The tip that a removal has kept as a branch."""
 
@@ -29,8 +35,30 @@ class HgRepository(MercurialBackend):
     def hg(self) -> Hg:
         return Hg(self.context.source)
 
+    @property
+    def makes_secrets(self) -> bool:
+        return bool(self.context.options["secret"])
+
     def close(self) -> None:
         self.hg.server.close()
+        for folder in self._reading_folders:
+            delete_tree(folder)
+
+    @cached_property
+    def _reading_folders(self) -> list[Path]:
+        return []
+
+    def near_store(self, scope: Scope) -> Path:
+        """A scratch folder into which the history can be linked. The temp folder may not do."""
+        state = self.context.state
+        if scope.scratch.stat().st_dev == state.stat().st_dev or not os.access(state, os.W_OK):
+            return scope.scratch
+        for left in state.glob("reading-*"):
+            if platform.has_ended(int(left.name.split("-")[1])):
+                delete_tree(left)
+        folder = Path(tempfile.mkdtemp(prefix=f"reading-{os.getpid()}-", dir=state))
+        self._reading_folders.append(folder)
+        return folder
 
     def recognises(self, workspace: Workspace) -> bool:
         return layout.is_marked(workspace)

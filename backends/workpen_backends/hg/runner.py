@@ -25,6 +25,7 @@ _SETTINGS = {
     "extensions.share": "",  # the main checkout may be a share with shared bookmarks
     "ui.interactive": "false",
     "ui.relative-paths": "false",
+    "ui.quiet": "false",
     "ui.report_untrusted": "false",
     "ui.message-output": "stderr",
     "fsmonitor.mode": "off",
@@ -39,8 +40,11 @@ _WITHOUT_REPOSITORY = ("init", "debugcapabilities")
 class Hg:
     """One checkout. If its `.hg` is gone, commands fail, and never use an outer repository."""
 
-    def __init__(self, root: Path, server: CommandServer | None = None) -> None:
-        self.server = server or CommandServer(["hg", *_flags(_SETTINGS)], _ENVIRONMENT)
+    def __init__(
+        self, root: Path, server: CommandServer | None = None, env: Config | None = None
+    ) -> None:
+        argv = ["hg", *_flags(_SETTINGS)]
+        self.server = server or CommandServer(argv, {**(env or {}), **_ENVIRONMENT})
         self.root = root
 
     def at(self, root: Path | str) -> "Hg":
@@ -80,8 +84,7 @@ class Hg:
         return next(iter(self.log(f"max({revisions})")), None)
 
     def parents(self) -> list[str]:
-        """The first parent first. `parents()` would give the older one first."""
-        return self.log("p1() + p2()")
+        return layout.parents(self.root)
 
     def has(self, node: str) -> bool:
         return bool(self.log(nodes([node])))
@@ -103,6 +106,28 @@ class Hg:
         """Each path with its code, in subrepositories too."""
         entries = self("status", "--subrepos", "--print0", *options).fields
         return {entry[2:]: entry[0] for entry in entries}
+
+    def copies(self, *span: str) -> dict[str, str]:
+        """Each copied or renamed file, with its source. By default, those not yet committed."""
+        listed = self("status", "--added", "--copies", *span, "--template", r"{path}\0{source}\0")
+        return {path: source for path, source in pairs(listed).items() if source}
+
+    def files_of(self, commits: str, keyword: str = "files") -> set[str]:
+        template = f"{{{keyword} % '{{file}}\\0'}}"
+        listed = self("log", "--rev", commits, "--template", template).fields
+        return set(map(layout.without_standin, listed))
+
+    def content(self, node: str, path: str) -> bytes | None:
+        """A committed file as a checkout would have it."""
+        found = self("cat", "--decode", "--rev", node, *literal([path]), ok=(0, 1))
+        return None if found.status else found.stdout
+
+    def commit(self, message: str, *options: str, config: Config | None = None) -> None:
+        """That nothing has changed is no failure, but a hook's refusal has the same status."""
+        args = ("commit", "--subrepos", f"--message={message}", *options)
+        result = self(*args, config=config, ok=(0, 1))
+        if result.status and "nothing changed" not in result.text + result.stderr:
+            raise failure("hg commit", result)
 
     @cached_property
     def _settings(self) -> list[dict[str, str]]:
@@ -136,6 +161,12 @@ def on_branch(name: str) -> str:
 
 def literal(paths: Iterable[str]) -> list[str]:
     return [f"path:{path}" for path in paths]
+
+
+def pairs(result: Result) -> dict[str, str]:
+    """Output in which names and values take turns."""
+    fields = result.fields
+    return dict(zip(fields[::2], fields[1::2], strict=True))
 
 
 def _flags(config: Config) -> list[str]:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from workpen import delete_tree, platform
+from workpen import Cone, delete_tree, platform
 from workpen_backends.hg import layout
-from workpen_backends.hg.runner import Hg
+from workpen_backends.hg.runner import Hg, pairs
 
-_FILE = "workpen.rc"
+FILE = "workpen.rc"
 _IGNORE_FILE = ".hg/workpen-ignore"
 
 _OURS = {
@@ -39,14 +39,14 @@ def configure(origin: Hg, root: Path, *, secret: bool) -> None:
         section, _, key = name.partition(".")
         lines += [f"[{section}]", f"{key} = {value}"]
     (root / _IGNORE_FILE).touch()
-    layout.write(root / ".hg" / _FILE, "\n".join(lines) + "\n")
+    layout.write(root / ".hg" / FILE, "\n".join(lines) + "\n")
 
     # In a subrepository that hg cloned by itself, it has written the parent's password twice.
     delete_tree(root / ".hg/cache/storehash")
     hgrc = layout.read(root / ".hg/hgrc")
-    if _FILE not in hgrc:
+    if FILE not in hgrc:
         hgrc = re.sub(r"(://[^/:@\s]*):[^/\s]*@", r"\1@", hgrc)
-        layout.write(root / ".hg/hgrc", f"%include {_FILE}\n{hgrc}")
+        layout.write(root / ".hg/hgrc", f"%include {FILE}\n{hgrc}")
 
 
 def _files(origin: Hg) -> list[Path]:
@@ -74,8 +74,7 @@ def _absolute_paths(origin: Hg) -> dict[str, str]:
         if re.fullmatch(r"paths\.[^:]*", name) and "://" not in value
     }
     if any(not os.path.isabs(config[name]) for name in local):
-        fields = origin("paths", "--template", r"paths.{name}\0{url}\0").fields
-        config = dict(zip(fields[::2], fields[1::2], strict=True))
+        config = pairs(origin("paths", "--template", r"paths.{name}\0{url}\0"))
     return settings | {name: config[name] for name in sorted(local) if name in config}
 
 
@@ -86,6 +85,11 @@ def ignore(root: Path, paths: Iterable[str]) -> None:
         prefix = next(it for it in (*innermost_first, "") if path.startswith(it))
         file = root / prefix / _IGNORE_FILE
         layout.write(file, f"{layout.read(file)}re:^{re.escape(path.removeprefix(prefix))}$\n")
+
+
+def narrow_to_cone(root: Path, folders: Sequence[str]) -> None:
+    whole, above = Cone.of(folders)
+    narrow(root, [f"rootfilesin:{it or '.'}" for it in above] + [f"path:{it}" for it in whole])
 
 
 def narrow(root: Path, patterns: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import WorkpenError, checkpoint, copy_file, delete_tree, platform
+from workpen import WorkpenError, checkpoint, delete_tree, link_or_copy, platform
 from workpen_backends.hg import layout
 
 LINKED = (".hg/store", ".hg/cache", ".hg/largefiles")
@@ -53,15 +53,21 @@ def _start_using(origin: Path, root: Path) -> None:
     if patterns := layout.read(target / "store/narrowspec"):
         layout.write(target / "narrowspec.dirstate", patterns)
 
-    own = layout.requirements(root) or set(layout.requirements(origin)) - {"exp-sparse"}
-    wanted = {name for name in own if name.startswith(_OF_THE_CHECKOUT)}
-    theirs = layout.requirements(layout.store_owner(origin))
-    wanted.update(name for name in theirs if not name.startswith(_OF_THE_CHECKOUT))
-    # Only from now on does hg take the new store for this checkout's.
-    layout.write(target / "requires", "".join(f"{name}\n" for name in sorted(wanted)))
+    write_requirements(origin, root)  # only from now on does hg take the new store for this one's
     for name in ("sharedpath", "shared"):
         (target / name).unlink(missing_ok=True)
     link_large_files(origin, root)
+
+
+def write_requirements(origin: Path, root: Path, *, sparse: bool = False) -> None:
+    """Those of `origin`'s store, and those that `root` has for its checkout."""
+    own = layout.requirements(root) or set(layout.requirements(origin)) - {"exp-sparse"}
+    wanted = {
+        name for name in (*own, *["exp-sparse"] * sparse) if name.startswith(_OF_THE_CHECKOUT)
+    }
+    theirs = layout.requirements(layout.store_owner(origin))
+    wanted.update(name for name in theirs if not name.startswith(_OF_THE_CHECKOUT))
+    layout.write(root / ".hg/requires", "".join(f"{name}\n" for name in sorted(wanted)))
 
 
 def link_large_files(origin: Path, root: Path) -> None:
@@ -71,7 +77,7 @@ def link_large_files(origin: Path, root: Path) -> None:
         copy = target / file.relative_to(source)
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            _link_or_copy(str(file), str(copy))
+            link_or_copy(file, copy)
 
 
 def _mirror_between_transactions(source: Path, target: Path) -> tuple[int, int]:
@@ -86,7 +92,7 @@ def _mirror_between_transactions(source: Path, target: Path) -> tuple[int, int]:
                     raise
             if _version(source) == before:
                 return before
-        elif not _is_locked(source) and (source / "journal").exists():
+        elif not is_held(source / "lock") and (source / "journal").exists():
             place = source.parent.parent
             raise WorkpenError(f"{place} has an interrupted transaction; run there: hg recover")
         checkpoint()
@@ -101,9 +107,8 @@ def _version(store: Path) -> tuple[int, int] | None:
     return None if (store / "journal").exists() else version
 
 
-def _is_locked(store: Path) -> bool:
+def is_held(lock: Path) -> bool:
     """The lock is a link to `HOST:PID`, or where there are no links, a file of that content."""
-    lock = store / "lock"
     with suppress(FileNotFoundError):
         pid = (os.readlink(lock) if lock.is_symlink() else lock.read_text()).rpartition(":")[2]
         return not (pid.isdigit() and platform.has_ended(int(pid)))
@@ -123,10 +128,10 @@ def _mirror(source: str, target: str, *, is_top: bool = False) -> None:
         if entry.is_dir():
             _mirror(entry.path, path)
         elif old is None:
-            _link_or_copy(entry.path, path)
+            link_or_copy(entry.path, path)
         elif not ((is_one_device and entry.inode() == old.inode()) or _is_copy(entry, old)):
             delete_tree(Path(path))
-            _link_or_copy(entry.path, path)
+            link_or_copy(entry.path, path)
     for extra in present.values():
         delete_tree(Path(extra))
 
@@ -134,10 +139,3 @@ def _mirror(source: str, target: str, *, is_top: bool = False) -> None:
 def _is_copy(original: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
     one, other = original.stat(follow_symlinks=False), copy.stat(follow_symlinks=False)
     return (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # another filesystem, or another user's file
-        copy_file(source, target)

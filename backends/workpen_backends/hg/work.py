@@ -34,6 +34,9 @@ class Inspect(HgRepository):
             if state.stays or not kept.tip(branch):
                 return Status()
             return Status(History(self, workspace, self.hg.at(branch)).at_risk())
+        if damage := next(iter(self.damage(workspace)), None):
+            advice = "run: workpen doctor --repair"
+            return Status.unknown(f"{damage.file} is empty or missing; {advice}")
         if not layout.is_marked(workspace):
             return Status.unknown(f"{workspace.path} has lost its .hg folder")
 
