@@ -10,6 +10,7 @@ from support.hg import commit, configure, hg
 from support.shell import WORKPEN, eventually, sh, write
 from workpen import CommandFailed, Conflict, Refused
 from workpen.testing import FILES
+from workpen.testing.checkout import readme_with
 
 
 @pytest.fixture
@@ -216,3 +217,83 @@ def test_hooks_for_pushes_and_pulls_do_not_run_for_a_merge(repo, workspaces, wor
     configure(repo.path, "[hooks]\npreoutgoing = false\nprechangegroup = false")
     workspaces.merge(workspace)
     assert (repo.path / "work").exists()
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_commit_hooks_hold_and_see_the_whole_result(repo, workspaces, workspace, tmp_path, how):
+    commit(workspace.path, {"work": "work\n"})
+    commit(repo.path, {"mine": "mine\n"})
+    whole = "test -e work -a -e mine -a -e src/deep/util.txt"
+    hooks = f"precommit = {whole}\npretxncommit = test -e {tmp_path}/allowed"
+    configure(repo.path, f"[hooks]\n{hooks}\ncommit = echo $HG_NODE >> {tmp_path}/told")
+    options, before = {how: True} if how != "merge" else {}, (repo.state(), repo.store())
+    with pytest.raises(CommandFailed, match="pretxncommit"):
+        workspaces.merge(workspace, **options)
+    assert (repo.state(), repo.store()) == before
+    (tmp_path / "allowed").touch()
+    merged = workspaces.merge(workspace, **options)
+    assert (tmp_path / "told").read_text().split() == [merged.revision]
+    assert repo.hg("log", "-r", ".", "-T", "{node} {phase}") == f"{merged.revision} draft"
+    assert repo.leftovers() == []
+    assert workspaces.status(workspace).landed
+
+
+def test_a_rebase_keeps_each_commit_and_the_history_linear(repo, workspaces, workspace):
+    commit(workspace.path, {"one": "work\n"}, "One")
+    write(workspace.path, {"two": "work\n"})
+    commit(repo.path, {"mine": "mine\n"}, "Mine")
+    workspaces.merge(workspace, rebase=True, message="Two")
+    assert repo.hg("log", "-f", "-T", "{desc}{p2.rev} ") == "Two-1 One-1 Mine-1 Begin-1"
+    assert workspaces.sweep(merged=True) == [workspace]
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "first of two"])
+def test_a_backout_among_other_changes_is_noticed(repo, workspaces, workspace, how):
+    commit(workspace.path, readme_with({10: "agent"}))
+    if how == "first of two":
+        commit(workspace.path, {"second": "work\n"})
+    else:
+        commit(repo.path, readme_with({2: "before"}))
+    workspaces.merge(workspace, squash=how == "squash")
+    landed = repo.files(repo.path)
+    undone = {"merge": ("--parent", ".^", "."), "squash": (".",), "first of two": (".^",)}[how]
+    repo.hg("backout", "-m", "Back out", *undone)
+    assert not workspaces.status(workspace).landed
+    assert workspaces.merge(workspace).files == ["README"]
+    assert repo.files(repo.path) == landed
+    assert workspaces.status(workspace).landed
+
+
+def test_renaming_what_has_landed_is_no_backout(repo, workspaces, workspace):
+    commit(workspace.path, {"new": "work\n"})
+    workspaces.merge(workspace)
+    repo.hg("move", "new", "better")
+    repo.hg("commit", "-m", "Rename")
+    assert workspaces.status(workspace).landed
+    assert workspaces.merge(workspace).outcome == "nothing"
+
+
+def test_a_change_against_a_deletion_conflicts_between_workspaces_too(repo, workspaces, workspace):
+    write(workspace.path, {"README": "changed\n"})
+    (workspaces.create("deleter").path / "README").unlink()
+    mover = workspaces.create("mover")
+    hg(mover.path, "move", "README", "docs/README")
+    assert workspaces.conflicts() == [("agent", "deleter", ["README"])]
+
+
+def test_a_flag_that_hg_cannot_merge_is_a_conflict(repo, workspaces, workspace):
+    commit(repo.path, {"script": "same\n"})
+    write(workspace.path, {"script": "same\n"})
+    (workspace.path / "script").chmod(0o755)
+    with pytest.raises(Conflict, match="script"):
+        workspaces.merge(workspace, message="Script")
+
+
+def test_two_workspaces_merged_into_each_other_both_hold_their_work(workspaces, workspace):
+    other = workspaces.create("other")
+    commit(workspace.path, {"one": "work\n"})
+    workspaces.merge(workspace, into=other)
+    assert not workspaces.status(workspace).holds_work
+    commit(other.path, {"two": "work\n"})
+    workspaces.merge(other, into=workspace)
+    assert [workspaces.status(it).holds_work for it in (workspace, other)] == [True, True]

@@ -186,3 +186,20 @@ def test_a_branch_gets_renames_modes_binaries_and_messages_unchanged(repo):
     workspaces.publish(workspace)
     shown = ("log", "-r", "tip", "-T", "{user} {date} {desc} {file_copies} {manifest % '{node}'}")
     assert hg(repo.url, *shown) == hg(workspace.path, *shown)
+
+
+def test_a_slow_hook_on_the_server_is_no_outage(repo, workspace):
+    configure(Path(repo.url), "[hooks]\npretxnchangegroup = sleep 3")
+    commit(workspace.path, {"work": "work\n"})
+    repo.open(**repo.publishing, timeout="2s").publish(workspace)
+    assert repo.published(workspace, "work") == "work\n"
+
+
+def test_a_push_that_arrives_and_then_fails_has_succeeded(repo, kind):
+    configure(Path(repo.url), "[hooks]\nchangegroup = kill -9 $PPID")
+    workspaces = repo.open(hg={"publish_as": kind})
+    workspace = workspaces.create("agent")
+    commit(workspace.path, {"work": "work\n"})
+    published = workspaces.publish(workspace)
+    assert published.revision == hg(repo.url, "log", "-r", "tip", "-T", "{node}")
+    assert not workspaces.status(workspace).holds_work

@@ -2,14 +2,9 @@ import shutil
 
 import pytest
 
-from support.hg import HgCheckout, commit, hg, init
+from support.hg import HgCheckout, add_library, commit, hg
 from support.shell import write
-
-
-def add_library(folder):
-    init(folder / "lib")
-    write(folder, {".hgsub": "lib = lib\n"})
-    hg(folder, "commit", "--addremove", "-m", "Library")
+from workpen import Conflict
 
 
 @pytest.fixture
@@ -117,3 +112,32 @@ def test_one_that_hg_downloads_gets_no_password(tmp_path, hg_server):
     assert (workspace.path / "lib/README").exists()
     files = (path for path in workspace.path.rglob("*") if path.is_file())
     assert [path for path in files if hg_server.password.encode() in path.read_bytes()] == []
+
+
+def test_a_sync_moves_one_unless_it_has_edits(repo, workspaces, workspace):
+    write(workspace.path, {"lib/README": "edited\n"})
+    commit(repo.path, {"mine": "mine\n"})
+    workspaces.sync(workspace)
+    assert hg(workspace.path, "status", "--subrepos") == "M lib/README"
+    commit(repo.path / "lib", {"newer": "mine\n"})
+    repo.hg("commit", "-m", "Pin")
+    with pytest.raises(Conflict, match="lib/README"):
+        workspaces.sync(workspace)
+    hg(workspace.path / "lib", "revert", "--all", "--no-backup")
+    workspaces.sync(workspace)
+    assert repo.files(workspace.path) == repo.files(repo.path)
+    assert not workspaces.status(workspace).holds_work
+
+
+def test_one_that_both_sides_have_moved_is_a_conflict(repo, workspaces, workspace):
+    for folder in (repo.path, workspace.path):
+        commit(folder / "lib", {folder.name: "new\n"})
+        hg(folder, "commit", "-m", "Pin")
+    with pytest.raises(Conflict) as conflict:
+        workspaces.merge(workspace)
+    assert conflict.value.files == ["lib"]
+    workspaces.sync(workspace, leave_conflicts=True)
+    hg(workspace.path, "resolve", "--mark", "--all")
+    hg(workspace.path, "commit", "--subrepos", "-m", "Merge")
+    workspaces.merge(workspace)
+    assert {"lib/repo", "lib/agent"} <= set(repo.files(repo.path))

@@ -88,6 +88,12 @@ def init(folder):
     return shutil.copytree(_template(), folder, symlinks=True)
 
 
+def add_library(folder):
+    init(folder / "lib")
+    write(folder, {".hgsub": "lib = lib\n"})
+    hg(folder, "commit", "--addremove", "-m", "Library")
+
+
 class HgCheckout(Checkout):
     metadata = (".hg",)
     ignored = "notes.db"

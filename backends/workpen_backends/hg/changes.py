@@ -15,6 +15,7 @@ from workpen import (
     UsageError,
     Workspace,
     ancestors,
+    delete_tree,
 )
 from workpen_backends.hg import diff, hidden_files, layout, scratch, sync, uncommitted, work
 from workpen_backends.hg.ancestry import Ancestry
@@ -33,13 +34,12 @@ class HgChanges(Changes):
         super().__init__(workspace, scope)
         self._repository, self.clone = repository, repository.clone(workspace)
         self._target = repository.clone(scope.into) if scope.into else repository.hg
-        self._tip = (self.clone.parents() or [layout.NULL])[0]
+        self._tip, self._head = self.clone.checked_out(), self._target.checked_out()
         self._pending = uncommitted.paths(self.clone.root, scope.work, scope.skip)
 
     @cached_property
     def _past(self) -> Ancestry:
-        head = (self._target.parents() or [layout.NULL])[0]
-        return Ancestry(self._repository, self.workspace, self._tip, self._target, head)
+        return Ancestry(self._repository, self.workspace, self._tip, self._target, self._head)
 
     @cached_property
     def _paths(self) -> set[str]:
@@ -85,9 +85,10 @@ class HgChanges(Changes):
         if paths and "." not in paths:
             files = {it for it in files if not {it, *ancestors(it)}.isdisjoint(paths)}
         folder = self.scope.scratch / "diff"
+        delete_tree(folder)
         if against:
             return diff.between(against.clone, self.clone, files, folder)
-        return diff.since(self.clone, base, files, self._pending, folder)
+        return diff.since(self.clone, (base, self._tip), files, self._pending, folder)
 
     @cached_property
     def own_work(self) -> tuple[str, set[str]]:
@@ -118,7 +119,7 @@ class HgChanges(Changes):
         return MergeTrial(self._draft(), self.scope.into, method, None)
 
     def _draft(self) -> Draft:
-        if self._past.head == layout.NULL:
+        if self._head == layout.NULL:
             raise UsageError(f"{self._target.root} has no revision checked out; run: hg update")
         folder = self._repository.near_store(self.scope)
         return Draft(self.workspace, self._past, self._pending, folder, self._target)
@@ -132,7 +133,7 @@ class HgChanges(Changes):
 
     def sync_trial(self, onto: str | None, leave_conflicts: bool) -> Trial:
         repository, main = self._repository, self._repository.hg
-        node = repository.resolve(onto) if onto else (main.parents() or [layout.NULL])[0]
+        node = repository.resolve(onto) if onto else main.checked_out()
         if node == layout.NULL:
             raise UsageError(f"{main.root} has no revision checked out; run: hg update")
         past = Ancestry(repository, self.workspace, self._tip, repository.holder(node), node)
@@ -145,7 +146,9 @@ class HgChanges(Changes):
 
     def commit(self, message: str) -> Self:
         uncommitted.commit(self.clone, self._pending, message)
-        return type(self)(self._repository, self.workspace, self.scope._replace(work=()))
+        committed = type(self)(self._repository, self.workspace, self.scope._replace(work=()))
+        committed._head = self._head  # noqa: SLF001
+        return committed
 
     def check_out(self, folder: Path) -> None:
         whole = scratch.make(self.clone, folder, self.clone)

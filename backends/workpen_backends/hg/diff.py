@@ -12,9 +12,11 @@ from workpen_backends.hg.runner import Hg, literal
 _DIFF = ("diff", "--git", "--subrepos", "--unified=3")
 
 
-def since(clone: Hg, base: str, files: Collection[str], pending: set[str], folder: Path) -> bytes:
-    """Compare `files` with a commit. Those in `pending` have uncommitted changes."""
-    root, tip = clone.root, clone.parents()[0]
+def since(
+    clone: Hg, span: tuple[str, str], files: Collection[str], pending: set[str], folder: Path
+) -> bytes:
+    """What two commits differ in, and for the files in `pending`, what has changed since."""
+    root, (base, tip) = clone.root, span
     codes = clone.status("--rev", base, "--rev", tip)
     large = {path for path in files if _is_large(root, path)}
     large |= revlogs.large_files(clone, base, files) | revlogs.large_files(clone, tip, files)

@@ -63,7 +63,7 @@ class Landing(Trial):
             bookmark=bookmark,
             added=plan,
             subrepositories={
-                path: (layout.parents(root / path) or [layout.NULL])[0]
+                path: self._checkout.at(path).checked_out()
                 if layout.is_checkout(root / path)
                 else None
                 for path in inner
@@ -157,7 +157,7 @@ def _undo(checkout: Hg, note: Note) -> None:
             delete_tree(inner.root / ".hg")
             continue
         (inner.root / ".hg/updatestate").unlink(missing_ok=True)
-        if (layout.parents(inner.root) or [layout.NULL]) != [node]:  # it had no edits to lose
+        if inner.checked_out() != node:  # it had no edits to lose
             inner("debugrebuilddirstate", "--rev", node)
     for path, added in note["added"].items():
         if layout.is_checkout(checkout.root / path):

@@ -119,7 +119,7 @@ def _result(
 def graft(hg: Hg, commits: list[str], hooks: Config | None = None) -> str:
     """Copy commits onto the checkout. One whose changes are there already is left out."""
     scratch.combine(hg, "graft", "--force", "--rev", f"sort({nodes(commits)})", hooks=hooks)
-    return hg.parents()[0]
+    return hg.checked_out()
 
 
 def is_one_branch(hg: Hg, one: str, other: str) -> bool:

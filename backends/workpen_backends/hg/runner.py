@@ -86,6 +86,10 @@ class Hg:
     def parents(self) -> list[str]:
         return layout.parents(self.root)
 
+    def checked_out(self) -> str:
+        """The first parent, which is the null commit before the first update."""
+        return (self.parents() or [layout.NULL])[0]
+
     def has(self, node: str) -> bool:
         return bool(self.log(nodes([node])))
 

@@ -68,7 +68,7 @@ def commit(scratch: Hg, message: str, hooks: Config | None = None) -> str:
     """Return the new commit, or the old one if nothing has changed."""
     config = scratch.hooks_off() if hooks is None else hooks
     scratch.commit(message, config=config)
-    return scratch.parents()[0]
+    return scratch.checked_out()
 
 
 @contextmanager

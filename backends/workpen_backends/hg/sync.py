@@ -62,7 +62,7 @@ class SyncTrial(Landing):
             conflicts.update(conflict.files)
         self.conflicts, self.revision = conflicts, self._after[0]
         self.edited = self._in_the_way()
-        commit = " && hg commit" * (len(self._after) > 1)
+        commit = " && hg commit --subrepos" * (len(self._after) > 1)
         self.advice = f"When you have resolved them, run there: hg resolve --mark --all{commit}"
 
     def _move_commits(self) -> str:
