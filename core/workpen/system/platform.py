@@ -117,7 +117,12 @@ def has_ended(pid: int) -> bool:
             os.kill(pid, 0)
     except OSError as error:
         return isinstance(error, ProcessLookupError)
-    return False
+    import psutil
+
+    try:  # a killed process stays as a zombie for long where nothing reaps it, as in a container
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 def bytes_written(pid: int) -> int:
