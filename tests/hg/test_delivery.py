@@ -256,7 +256,8 @@ def test_a_backout_among_other_changes_is_noticed(repo, workspaces, workspace, h
         commit(repo.path, readme_with({2: "before"}))
     workspaces.merge(workspace, squash=how == "squash")
     landed = repo.files(repo.path)
-    undone = {"merge": ("--parent", ".^", "."), "squash": (".",), "first of two": (".^",)}[how]
+    before = repo.hg("log", "-r", "p1(.)", "-T", "{node}")
+    undone = {"merge": ("--parent", before, "."), "squash": (".",), "first of two": (".^",)}[how]
     repo.hg("backout", "-m", "Back out", *undone)
     assert not workspaces.status(workspace).landed
     assert workspaces.merge(workspace).files == ["README"]

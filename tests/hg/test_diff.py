@@ -1,6 +1,7 @@
 """What `diff` shows is the workspace's own work, and large files stay out of memory."""
 
 import sys
+import time
 
 import pytest
 
@@ -59,6 +60,8 @@ def test_large_files_are_never_loaded(repo, workspaces):
     path = workspaces.create("agent", base="head").path
     commit(path, {"committed": "y" * size})
     (path / "Data_Sets/.gone").unlink()
+    time.sleep(1)
+    hg(path, "status")  # until hg can trust a file's time, any status reads the file
     write(path, {"loose": "z" * size, "small": "text\n"})
     *patch, peak = sh(sys.executable, "-c", PEAK, WORKPEN, "diff", "agent", cwd=repo.path).split(
         "\n"

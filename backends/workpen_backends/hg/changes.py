@@ -24,7 +24,7 @@ from workpen_backends.hg.draft import Draft
 from workpen_backends.hg.merge import MergeTrial
 from workpen_backends.hg.pairs import Side
 from workpen_backends.hg.publish import Publisher
-from workpen_backends.hg.runner import nodes
+from workpen_backends.hg.runner import literal, nodes
 
 
 class HgChanges(Changes):
@@ -59,12 +59,13 @@ class HgChanges(Changes):
         past = self._past
         if past.replays:
             return None
-        found = uncommitted.in_the_way(self._target, self._paths)
+        found = uncommitted.in_the_way(self._target, self._paths, sources=False)
         if past.common != past.head:
             # A change to a file is merged into the other side's copies of it too.
             span = "--rev", past.common, "--rev", past.head
             found.update(self._target.status(*span), self._target.copies(*span).values())
-            if not found.isdisjoint(self.clone.copies("--rev", past.common).values()):
+            ours = self.clone.copies("--rev", past.common, *literal(self._paths))
+            if not found.isdisjoint(ours.values()):
                 return None
         return found
 

@@ -69,16 +69,14 @@ class CommandServer:
             status.append(self._client.runcommand(list(map(os.fsencode, args)), no_answer, output))
 
     def close(self) -> None:
-        """The server ends when its input does."""
+        """An idle server holds no lock, and would take longer to exit than most commands take."""
         process, self._process = self._process, None
         if process:
             for stream in filter(None, (process.stdin, process.stdout, self._stderr)):
                 with suppress(OSError):
                     stream.close()
-            try:
-                process.wait(5)
-            except subprocess.TimeoutExpired:
-                stop(process)
+            process.kill()
+            process.wait()
 
 
 def _text(chunks: list[bytes]) -> str:

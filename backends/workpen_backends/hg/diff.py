@@ -28,7 +28,7 @@ def since(
     patch, small = b"", set(files) - large
     if small & pending:
         tried = scratch.make(clone, folder, clone, commits=False)
-        scratch.narrow(tried, {*small, *clone.copies().values()} - large, clone)
+        scratch.narrow(tried, {*small, *uncommitted.copies(clone, pending).values()} - large, clone)
         scratch.go_to(tried, tip)
         uncommitted.replicate(clone, tried, small & pending, as_normal_files=True)
         patch = tried(*_DIFF, "--rev", base, *literal(small)).stdout

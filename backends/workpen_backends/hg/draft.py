@@ -19,7 +19,7 @@ class Draft:
         clone = self.clone = scratch.make(past.clone, folder / landing.CLONE, user)
         commits.copy(past.target, clone, [past.head])
         self.paths = {*clone.status("--rev", past.start, "--rev", past.tip), *pending}
-        files = {*self.paths, *past.clone.copies().values()}
+        files = {*self.paths, *uncommitted.copies(past.clone, pending).values()}
         files.update(clone.status("--rev", past.start, "--rev", past.head))  # a rename joins two
         files.update(clone.files_of(nodes(past.new)))  # a later commit may undo an earlier one
         scratch.narrow(clone, files, user)

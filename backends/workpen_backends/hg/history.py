@@ -59,6 +59,8 @@ class History:
     def at_risk(self, kept_tip: str | None = None) -> list[Work]:
         """The commits that would be lost with the clone, if a branch at `kept_tip` stayed."""
         workspace, clone = self._workspace, self._clone
+        if layout.has_only_public_commits(clone.root):
+            return []
         safe = [workspace.fork, kept_tip, *published(workspace)]
         made = clone.log(f"{unpushed(clone.root)} - ::{nodes(safe)}")
         if not made:

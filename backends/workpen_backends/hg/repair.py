@@ -52,7 +52,9 @@ class Repair(HgRepository):
             )
         # Without this file every commit is public, and so none is work.
         phases = private / "store/phaseroots"
-        if layout.has_committed(root) and _is_lost(phases) and self._only_here(clone, workspace):
+        may_have_had_some = layout.has_committed(root) and _is_lost(phases)
+        can_open = layout.requirements(root)
+        if may_have_had_some and (not can_open or self._only_here(clone, workspace)):
             yield Damage(phases, partial(self._rewrite_phases, clone, workspace))
         if _is_empty(private / "bookmarks.current"):
             yield Damage(private / "bookmarks.current", partial(layout.activate, root, name))
@@ -73,8 +75,6 @@ class Repair(HgRepository):
 
     def _only_here(self, clone: Hg, workspace: Workspace) -> list[str]:
         """The commits that neither the user nor the remote is known to have."""
-        if not layout.requirements(clone.root):
-            return []  # hg cannot open it, so this is found once that is mended
         known = nodes(
             [workspace.fork, *history.on_remote(clone.root), *layout.inherited(clone.root)]
         )
@@ -86,8 +86,8 @@ class Repair(HgRepository):
 
     def _rewrite_phases(self, clone: Hg, workspace: Workspace) -> None:
         phase = "--secret" if self.makes_secrets else "--draft"
-        own = nodes(self._only_here(clone, workspace))
-        clone("phase", "--force", phase, f"--rev={own}", config=clone.hooks_off())
+        if own := self._only_here(clone, workspace):
+            clone("phase", "--force", phase, f"--rev={nodes(own)}", config=clone.hooks_off())
 
 
 def _last_tip(clone: Hg, workspace: Workspace) -> str:

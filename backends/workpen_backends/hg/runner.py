@@ -111,9 +111,11 @@ class Hg:
         entries = self("status", "--subrepos", "--print0", *options).fields
         return {entry[2:]: entry[0] for entry in entries}
 
-    def copies(self, *span: str) -> dict[str, str]:
+    def copies(self, *options: str) -> dict[str, str]:
         """Each copied or renamed file, with its source. By default, those not yet committed."""
-        listed = self("status", "--added", "--copies", *span, "--template", r"{path}\0{source}\0")
+        listed = self(
+            "status", "--added", "--copies", *options, "--template", r"{path}\0{source}\0"
+        )
         return {path: source for path, source in pairs(listed).items() if source}
 
     def files_of(self, commits: str, keyword: str = "files") -> set[str]:

@@ -30,6 +30,11 @@ def is_file(root: Path, path: str) -> bool:
     return _first_file(root, path) == path
 
 
+def copies(hg: Hg, pending: Collection[str]) -> dict[str, str]:
+    """Those that were copied or renamed, with their sources."""
+    return hg.copies(*literal(pending)) if pending else {}
+
+
 def in_the_way(hg: Hg, touched: Collection[str], *, sources: bool = True) -> set[str]:
     """The edits and untracked files at, above or below `touched`, found without a whole scan.
 
@@ -71,10 +76,9 @@ def replicate(
         copy_file(hg.root / path, scratch.root / path)
         os.utime(scratch.root / path, (0, 0), follow_symlinks=False)  # so that hg compares it
     config = scratch.hooks_off() | (NORMAL_FILES if as_normal_files else {})
-    for path, source in hg.copies().items():
-        if path in present:
-            verb = "copy" if os.path.lexists(scratch.root / source) else "rename"
-            scratch(verb, "--after", f"./{source}", f"./{path}", config=config, ok=None)
+    for path, source in copies(hg, present).items():
+        verb = "copy" if os.path.lexists(scratch.root / source) else "rename"
+        scratch(verb, "--after", f"./{source}", f"./{path}", config=config, ok=None)
     added = [path for path in present if codes.get(path) == "A"]
     if large := [path for path in added if (hg.root / ".hglf" / path).exists()]:
         scratch(
