@@ -298,3 +298,26 @@ def test_two_workspaces_merged_into_each_other_both_hold_their_work(workspaces, 
     commit(other.path, {"two": "work\n"})
     workspaces.merge(other, into=workspace)
     assert [workspaces.status(it).holds_work for it in (workspace, other)] == [True, True]
+
+
+def test_files_beyond_the_sparse_rules_land_too(repo, workspaces):
+    path = workspaces.create("thin", sparse=["src/deep"]).path
+    files = {"docs/new.txt": "new\n", "docs/guide.txt": "rewritten\n"}
+    write(path, files)
+    commit(repo.path, {"docs/mine.txt": "mine\n"})
+    workspaces.sync("thin")
+    assert workspaces.merge("thin", message="Docs").files == sorted(files)
+    assert {name: (repo.path / name).read_text() for name in files} == files
+
+
+def test_reading_from_another_filesystem_leaves_nothing(repo, workspaces, workspace, monkeypatch):
+    if not os.access("/dev/shm", os.W_OK):
+        pytest.skip("there is no second filesystem")
+    commit(repo.path, {"README": "ours\n"})
+    write(workspace.path, {"README": "theirs\n"})
+    state = repo.path / ".hg/workpen/backends/hg"
+    before = set(state.iterdir())
+    write(state, {f"reading-{sh('sh', '-c', 'echo $$')}-killed/file": ""})
+    monkeypatch.setattr("tempfile.tempdir", "/dev/shm")
+    assert workspaces.status(workspace).conflicts == ["README"]
+    assert set(state.iterdir()) == before

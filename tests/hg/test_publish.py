@@ -203,3 +203,15 @@ def test_a_push_that_arrives_and_then_fails_has_succeeded(repo, kind):
     published = workspaces.publish(workspace)
     assert published.revision == hg(repo.url, "log", "-r", "tip", "-T", "{node}")
     assert not workspaces.status(workspace).holds_work
+
+
+def test_a_merge_that_kept_the_agents_side_is_published(repo, kind):
+    workspaces = repo.open(hg={"publish_as": kind})
+    workspace = workspaces.create("agent")
+    commit(workspace.path, {"README": "the agent's\n"})
+    repo.advance({"README": "a colleague's\n", "other": "new\n"})
+    workspaces.sync(workspace, onto="fresh", leave_conflicts=True)
+    write(workspace.path, {"README": "the agent's\n"})
+    repo.resolve(workspace)
+    workspaces.publish(workspace)
+    assert repo.published(workspace, "README") == "the agent's\n"

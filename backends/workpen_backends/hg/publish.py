@@ -68,8 +68,8 @@ class Publisher:
         elif outgoing:
             make_copies = copies.to_topic if self._kind == "topic" else copies.to_branch
             copy = make_copies(hg, outgoing, name)
-            if differing := hg.status("--rev", tip, "--rev", copy):
-                raise WorkpenError(f"nothing was published: hg did not copy {min(differing)}")
+            if hg("diff", "--git", "--rev", tip, "--rev", copy).stdout:
+                raise WorkpenError(f"nothing was published: hg did not copy {tip[:12]} exactly")
             copies.release_only(hg, [copy])  # an earlier copy that was pulled is secret by now
             self._send(hg, copy, "--rev", copy, *["--new-branch"] * (self._kind == "branch"))
         else:

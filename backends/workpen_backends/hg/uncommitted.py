@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from workpen import Work, ancestors, copy_file, delete_tree, is_folder, overlapping
-from workpen_backends.hg import layout
+from workpen_backends.hg import hidden_files, layout
 from workpen_backends.hg.runner import Config, Hg, literal
 
 NORMAL_FILES = {"largefiles.minsize": "1e9", "largefiles.patterns": "", "lfs.track": "none()"}
@@ -56,9 +56,12 @@ def commit(hg: Hg, pending: Collection[str], message: str) -> None:
 
 
 def track_loose(hg: Hg, files: Collection[str]) -> None:
-    if files:
-        codes = hg.status()
-        _track(hg, {path for path in files if codes.get(path, "?") in "?!"})
+    if not files:
+        return
+    if beyond := hidden_files.beyond_sparse(hg, set(files) - in_subrepositories(hg.root, files)):
+        hg("debugsparse", "--force", *(f"--include={it}" for it in literal(beyond)))
+    codes = hg.status()
+    _track(hg, {path for path in files if codes.get(path, "?") in "?!"})
 
 
 def replicate(
