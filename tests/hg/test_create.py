@@ -244,7 +244,7 @@ def test_a_bookmark_that_appears_during_a_create_is_left_alone(repo, workspaces)
 
 
 def test_where_links_are_not_possible_the_history_is_copied(repo, workspaces, monkeypatch):
-    def refuse(source, target):
+    def refuse(source, target, **options):
         raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
 
     monkeypatch.setattr(os, "link", refuse)
