@@ -46,7 +46,7 @@ def look(repo, folder):
     return repo.files(folder), hg(folder, "summary"), hg(folder, "log"), hg(folder, "status", "-SC")
 
 
-@pytest.mark.parametrize("function", ["bundle2.applybundle", "merge.applyupdates"])
+@pytest.mark.parametrize("function", ["bundle2.applybundle", "mergestate.recordupdates"])
 @pytest.mark.parametrize("command", ["merge", "sync"])
 def test_a_killed_hg_is_undone(repo, workspaces, killed, command, function):
     add_library(repo.path)
@@ -83,7 +83,7 @@ def test_a_sync_that_is_killed_while_it_strips_is_finished(repo, workspaces, kil
 
 def test_what_the_user_did_after_a_crash_stays(repo, workspaces, killed):
     commit(workspaces.create("agent").path, {"one": "work\n", "two": "work\n"})
-    killed("merge", repo.path, "merge.applyupdates")
+    killed("merge", repo.path, "mergestate.recordupdates")
     repo.stage(repo.path, {"one": "edited since\n", "later": "mine\n"})
     assert len(list(workspaces)) == 1
     assert (repo.hg("status"), repo.leftovers()) == ("A later\nA one", [])
