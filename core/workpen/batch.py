@@ -72,13 +72,14 @@ class Job:
     def _conclude(self, workspaces: Workspaces, workspace: Workspace) -> None:
         with suppress(NotFound):  # the command may have removed its own workspace
             status = workspaces.status(workspace)
-            self.branch, self.changes = status.branch, status.reasons
-            if status.unmerged and not any(work.kind == "commit" for work in status.work):
-                self.changes = [*self.changes, counted(status.unmerged, "commit")]
             if self.then and self.outcome == "ok" and not self._cancel.is_set():
                 self.delivery = "nothing"
                 if status.holds_work or status.unmerged:
                     self._deliver(workspaces, workspace)
+                    status = workspaces.status(workspace)
+            self.branch, self.changes = self.branch or status.branch, status.reasons
+            if status.unmerged and not any(work.kind == "commit" for work in status.work):
+                self.changes = [*self.changes, counted(status.unmerged, "commit")]
             workspaces.note_outcome(workspace, self.outcome)
 
     def _deliver(self, workspaces: Workspaces, workspace: Workspace) -> None:

@@ -115,6 +115,9 @@ def test_a_request_from_a_fork_takes_the_maintainers_fix(gitea, path, clone):
     gitea.squash(path, 1)
     cli(anns, "sweep", "--merged")
     assert names(anns) == set()
+    gitea.log_in("bob")
+    cli(bobs, "sweep", "--merged")
+    assert names(bobs) == set()
 
 
 def test_without_a_client_publish_passes_on_the_servers_link(gitea, path, clone):

@@ -65,6 +65,10 @@ class Create(GitRepository):
         self._shared_base = commit if is_head and not inside else None
         return commit
 
+    def fetch(self) -> None:
+        Remote(self).fresh()
+        Remote(self).fetch_receiver()
+
     def find_commit(self, here: Git, name: str) -> tuple[str, str | None]:
         """A revision's commit, or "", and the branch that it names. A remote branch is fetched."""
         found = here("rev-parse", "--verify", "--quiet", "--end-of-options", name, ok=(0, 1))

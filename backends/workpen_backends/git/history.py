@@ -152,7 +152,10 @@ class History:
         names = [ref.removeprefix(f"refs/remotes/{remote.name}/") for ref in tracking]
         local = {f"refs/heads/{name}" for name in (*names, "main", "master")}
         local.discard(f"refs/heads/{self._workspace.branch}")
-        found = [self._main_head, *self._git.commits(*tracking, FRESH, *local)]
+        found = [
+            self._main_head,
+            *self._git.commits(*tracking, FRESH, *local, *remote.receiver_refs()),
+        ]
         return list(dict.fromkeys(filter(None, found)))
 
     def _has_content_landed(self, tip: str) -> bool:

@@ -42,8 +42,7 @@ class Publisher:
 
     @property
     def _receiver(self) -> str:
-        """The remote that takes requests. Beside a fork, the original is called upstream."""
-        return "upstream" if "upstream" in self._remote.urls else str(self._remote.name)
+        return str(self._remote.receiver)
 
     def require_not_default(self) -> None:
         remote, branch, _ = self._destination

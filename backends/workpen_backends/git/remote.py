@@ -21,6 +21,7 @@ from workpen_backends.git.runner import Git
 
 FRESH = "refs/workpen/fresh"
 """Where we fetch to. Moving a remote-tracking ref would fail a `git fetch` that the user runs."""
+_UPSTREAM = f"{FRESH}-upstream"
 
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
@@ -63,6 +64,22 @@ class Remote:
         known = self._recall().get("branch")
         guesses = [known] if known else ["HEAD", "main", "master"]
         return [f"refs/remotes/{self.name}/{branch}" for branch in guesses] if self.name else []
+
+    @property
+    def receiver(self) -> str | None:
+        """The remote that takes requests. Beside a fork, the original is called upstream."""
+        return "upstream" if "upstream" in self.urls else self.name
+
+    def receiver_refs(self) -> list[str]:
+        """As `default_refs`, for the original of a fork."""
+        if self.receiver == self.name:
+            return []
+        return [_UPSTREAM, *(f"refs/remotes/upstream/{it}" for it in ("HEAD", "main", "master"))]
+
+    def fetch_receiver(self) -> None:
+        if self.receiver != self.name:
+            with self._context.lock("fetch"):
+                self.fetch("upstream", f"+HEAD:{_UPSTREAM}")
 
     def fresh(self) -> str | None:
         """The tip of the default branch, or None where there is none to be had."""

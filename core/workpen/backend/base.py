@@ -120,6 +120,10 @@ class IsolationBackend(ABC):
         """Fix "fresh", "head", a revision or a request (see `request_number`) to one revision."""
         return base
 
+    def fetch(self) -> None:
+        """Learn what has landed on the server, for the next `inspect`."""
+        self.resolve("fresh")
+
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         """Set `branch`, `env` and `data`, changing nothing outside; they are recorded next.
 

@@ -153,7 +153,7 @@ def _live_row(job: "Job") -> Row:
 
 def _final_row(job: "Job") -> Row:
     kept = job.name if job.kept and job.name else ""
-    branch = job.branch if job.changes and job.delivery != "merged" else None
+    branch = job.branch if job.changes or job.delivery == "published" else None
     return job.task, job.outcome, kept, "; ".join(job.changes), branch or "", job.url or ""
 
 

@@ -21,7 +21,7 @@ def sweep(
     swept = []
     if merged and project.store.ready():  # a request may have been merged on the server
         with warning_on_failure("the server was not asked"), project.backend() as backend:
-            backend.resolve("fresh")
+            backend.fetch()
     for listed in project.store.ready():
         if not (merged or listed.owner or _is_due(listed, older_than)):
             continue
