@@ -71,6 +71,10 @@ class Checkout:
         """Rename a file in a checkout, by the VCS's own command. The new folder exists."""
         (folder / old).rename(folder / new)
 
+    def make_executable(self, folder: Path, path: str) -> None:
+        """Change a file's mode in a checkout, in the way that the VCS takes note of."""
+        (folder / path).chmod(0o755)
+
     def merge_natively(self, base: str, edit: Callable[[Path], None], folder: Path) -> Files | None:
         """Check out `base` at `folder`, `edit` it, and merge it with the main checkout's revision.
 

@@ -116,7 +116,7 @@ class _Editor:
         if kind == "delete":
             return lambda folder: (folder / path).unlink()
         if kind == "mode":
-            return lambda folder: (folder / path).chmod(0o755)
+            return lambda folder: self._checkout.make_executable(folder, path)
         lines = self._start[name].splitlines(keepends=True)
         for _ in range(self._random.randint(1, 3)):
             at = self._random.randrange(len(lines) + 1)
