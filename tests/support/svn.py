@@ -41,6 +41,14 @@ def commit(folder, files, message="Change"):
     svn(folder, "commit", "-m", message)
 
 
+def schedule(folder):
+    """Tell svn of the new and the missing files."""
+    lines = svn(folder, "status").splitlines()
+    if missing := [f"{line[8:]}@" for line in lines if line.startswith("!")]:
+        svn(folder, "delete", *missing)
+    svn(folder, "add", "--force", ".")
+
+
 class SvnCheckout(Checkout):
     metadata = (".svn",)
     ignored = "notes.db"
@@ -97,6 +105,41 @@ class SvnCheckout(Checkout):
         if done.returncode:  # an agent does what the refusal says
             assert not workspace.branch and "Run: workpen publish" in done.stderr, done.stderr
             self.open().publish(workspace, message="Change")
+
+    def commit_main(self):
+        schedule(self.path)
+        if attempt(self.path, "commit", "-m", "Change").returncode:  # a folder is out of date
+            self.svn("update")
+            self.svn("commit", "-m", "Change")
+        self.svn("update")
+
+    def revert_merge(self):
+        self.svn("revert", "--recursive", ".")
+
+    def rename(self, folder, old, new):
+        svn(folder, "move", old, new)
+
+    def make_executable(self, folder, path):
+        svn(folder, "propset", "svn:executable", "*", path)
+
+    def merge_natively(self, base, edit, folder):
+        svn(folder.parent, "checkout", f"{self.trunk}@{base}", folder.name)
+        edit(folder)
+        schedule(folder)
+        said = svn(folder, "update", "--accept=postpone")
+        if "Summary of conflicts" in said:
+            return None
+        # The update drops the mode of a file whose property is uncommitted. A commit would not.
+        for line in svn(folder, "propget", "--recursive", "svn:executable").splitlines():
+            (folder / line.removesuffix(" - *")).chmod(0o755)
+        return self.files(folder)
+
+    def resolve(self, workspace):
+        svn(workspace.path, "resolve", "--accept=working", "--recursive", ".", env=workspace.env)
+
+    def stage(self, folder, files):
+        write(folder, files)
+        svn(folder, "add", "--force", *files)
 
     def update(self, workspace):
         svn(workspace.path, "update", env=workspace.env)

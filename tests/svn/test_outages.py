@@ -25,7 +25,7 @@ def served(tmp_path, server):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(workpen, "STALL", 2.0)
+    monkeypatch.setenv("WORKPEN_TIMEOUT", "2s")
 
 
 @pytest.mark.parametrize("password", ["", "wrong-Xy12"])

@@ -11,13 +11,12 @@ from workpen import (
     Work,
     Workspace,
     delete_tree,
-    write_json,
 )
 from workpen_backends.svn import guard, paths, position
 from workpen_backends.svn.checkout import check_out
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.remote import Bases
-from workpen_backends.svn.repository import START_FILE, own_branch, stored
+from workpen_backends.svn.repository import own_branch, stored
 from workpen_backends.svn.runner import parse
 
 _MARK = "workpen:workspace"
@@ -55,7 +54,7 @@ class Branches(Bases, Branching):
             return True
         here, name = Position.of(workspace.path), str(workspace.branch)
         if not here.pins:
-            return self._copy(workspace, "Create", f"{here.url}@{here.revision}", name)
+            return self._copy(workspace, "Create", here.address, name)
         # Only a working copy can express mixed revisions, and a copy of one includes its edits.
         if "origin" not in stored(workspace):  # it is still being made, so it has none
             return self._copy(workspace, "Create", f"{workspace.path}@", name)
@@ -98,7 +97,6 @@ class Branches(Bases, Branching):
         url = self.branch_url(workspace)
         created = self._history(workspace, str(workspace.branch))[-1].revision
         position.switch(self.svn.at(workspace.path), "", f"{url}@HEAD", *options)
-        write_json(workspace.home / START_FILE, Position(url, created))
         stored(workspace).update({"branch": url, "parent": self.origin.url, "created": created})
 
     def branch_url(self, workspace: Workspace, name: str | None = None) -> str:
@@ -126,12 +124,16 @@ class Branches(Bases, Branching):
         """The commits that are not merged, if they would go with the branch."""
         if not (made := self.commits(workspace)):
             return Status()
+        pending = self.unmerged(workspace, made)
+        landed = all(work.subject in stored(workspace).get("applied", ()) for work in pending)
+        return Status([] if workspace.branch_state.stays else pending, landed)
+
+    def unmerged(self, workspace: Workspace, commits: list[Commit]) -> list[Work]:
+        """Those that the parent lacks, going by its mergeinfo on the server."""
         data = stored(workspace)
         ends = (f"{data['branch']}@", f"{data['parent']}@")
         merged = self.svn.online("mergeinfo", "--show-revs=merged", *ends).text.split()
-        pending = [commit.work for commit in made if f"r{commit.revision}" not in merged]
-        landed = all(work.subject in data.get("applied", ()) for work in pending)
-        return Status([] if workspace.branch_state.stays else pending, landed)
+        return [commit.work for commit in commits if f"r{commit.revision}" not in merged]
 
     def require_current(self, workspace: Workspace) -> None:
         """Make sure that the working copy shows all that the branch holds."""
@@ -170,7 +172,7 @@ class Branches(Bases, Branching):
     def _commit(self, workspace: Workspace, verb: str, command: str, *args: str) -> None:
         message = f"--message={verb} the branch of workspace {workspace.name}"
         mark = f"--with-revprop={_MARK}={workspace.id}"
-        self.svn.online(command, message, "--force-log", mark, *args)
+        self.svn.online(command, message, "--force-log", mark, *args, patient=True)
 
     def _branches_folder(self) -> str:
         """As set, or else beside the trunk."""

@@ -1,92 +1,182 @@
-"""What a workspace has changed, path by path: for both diff and merge."""
+"""A workspace's work, as the core's delivery asks for it."""
 
-import base64
-from collections.abc import Collection
-from typing import NamedTuple
+import os
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
 
-from workpen import ancestors, in_parallel, is_repository
-from workpen_backends.svn import paths, status
+from workpen import Changes, Method, Pushed, Refused, Scope, Trial, Work, Workspace, log, redact
+from workpen_backends.svn import diff, forecast, guard, publish
+from workpen_backends.svn.draft import duplicate
+from workpen_backends.svn.merge import MergeTrial
+from workpen_backends.svn.node import Change
+from workpen_backends.svn.own_work import OwnWork
+from workpen_backends.svn.paths import within
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.runner import Svn, parse
-from workpen_backends.svn.tree import Node
-from workpen_backends.svn.work import Scan
+from workpen_backends.svn.repository import own_branch, started_at, stored
+from workpen_backends.svn.runner import parse
+from workpen_backends.svn.scan import UNCOMMITTED, Scan, path_of
+from workpen_backends.svn.sent import Sent
+from workpen_backends.svn.sync import SyncTrial
+from workpen_backends.svn.work import Inspect
 
-_WHOLE_SUBTREE = status.SCHEDULED | {"missing", "obstructed"}
 
+class SvnChanges(Changes):
+    pushes_files = True
 
-class Change(NamedTuple):
-    old: Node | None
-    new: Node | None
+    def __init__(self, backend: Inspect, workspace: Workspace, scope: Scope) -> None:
+        super().__init__(workspace, scope)
+        self._backend = backend
+        self.own = OwnWork(backend, workspace, scope.skip, scope.scratch)
+        self._root = scope.into.path if scope.into else workspace.source
+        self._attempt = os.urandom(8).hex()
+
+    @cached_property
+    def paths(self) -> Collection[str]:
+        if self.own.is_on_branch:
+            return {path or "." for path in self.own.changes}
+        return {path_of(work) or "." for work in self.scope.work if work.kind in UNCOMMITTED}
+
+    @cached_property
+    def incoming(self) -> Collection[str] | None:
+        if self.own.is_on_branch:
+            return None
+        return forecast.maybe_changed(self.workspace.path, self._root, self.paths)
 
     @property
-    def keeps_kind(self) -> bool:
-        return bool(self.old and self.new and self.old.kind == self.new.kind)
+    def committed(self) -> Collection[str]:
+        if not self.own.is_on_branch:
+            return ()
+        here, created = self.own.here, stored(self.workspace)["created"]
+        if here.revision == created:
+            return ()
+        span = f"--revision={here.revision}:{created + 1}"
+        history = parse(self.own.svn.online("log", "--xml", "--verbose", span, here.address))
+        repository = self._backend.origin.repository
+        tops = {
+            unquote(url.removeprefix(repository)) + "/"
+            for url in (here.url, self.own.fork.start.url)
+        }
+        added = [it.text or "" for it in history.iter("path") if it.attrib["action"] in "AR"]
+        return {path.removeprefix(top) for path in added for top in tops if path.startswith(top)}
 
+    def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
+        own, changes = self.own, self.own.changes
+        if against:
+            either = sorted({*changes, *against.own.changes})
+            changes = {path: Change(against.own.after(path), own.after(path)) for path in either}
+        limit = {"" if path == "." else path for path in paths} or {""}
+        shown = (path for path in changes if within(path, limit))
+        return b"".join(diff.section(path or ".", changes[path]) for path in shown)
 
-def collect(
-    svn: Svn, scan: Scan, skip: Collection[str], since: Position | None
-) -> dict[str, Change]:
-    """The local changes, and with `since` those committed after it. Some may change nothing."""
-    tree = scan.tree
-    earlier = _before_commits(svn, since) if since else {}
-    untracked = {path for path in scan.untracked if not is_repository(tree.root / path)}
-    subtrees = {entry.path for entry in scan.entries if entry.item in _WHOLE_SUBTREE}
-    touched = {*earlier, *untracked}
-    touched |= {entry.path for entry in scan.entries if entry.edited}
-    if subtrees:
-        touched |= {path for path in (*tree.base, *tree.versioned) if paths.within(path, subtrees)}
+    def trial(self, method: Method, message: str | None) -> Trial:
+        """A squash brings the files alone, without mergeinfo. A rebase is the same as a merge."""
+        workspace, into = self.workspace, self.scope.into
+        self._require_same_level(Position.newest_in(self._root))
+        if any(entry.interrupted for entry in self._target.entries):
+            raise Refused(f"svn is running in {self._root}, or you need to run there: svn cleanup")
+        if self._commits:
+            self._backend.require_current(workspace)
+        trial = self._merge(with_history=method != "squash")
+        if not self.scope.only_reads:
+            data = stored(workspace)
+            if into:
+                data["targets"] = sorted({*data.get("targets", ()), into.id})
+            if own_branch(workspace):
+                data["applied"] = [commit.subject for commit in self._commits]
+            else:
+                self._warn_of_commits()
+        return trial
 
-    def old(path: str) -> Node | None:
-        return earlier[path] if path in earlier else tree.original(path)
+    def forecast(self) -> Trial:
+        return self._merge(with_history=True)
 
-    def new(path: str) -> Node | None:
-        node = tree.on_disk(path)
-        if node is None or node.kind == "special":
+    def conflicts_with(self, other: Self) -> Collection[str]:
+        found = forecast.clashes_between(self.pending, other.pending, self._target.tree)
+        return {path or "." for path in found}
+
+    def ignored(self) -> Collection[str]:
+        return self.own.scan.ignored
+
+    def sync_trial(self, onto: str | None, leave_conflicts: bool) -> Trial:
+        backend, workspace = self._backend, self.workspace
+        position = backend.place_to_sync(onto)
+        self._require_same_level(position)
+        if own_branch(workspace) and not self.own.is_on_branch:
+            backend.require_current(workspace)
+        everything = OwnWork(backend, workspace, (), self.scope.scratch)
+        return SyncTrial(everything, position, may_go_back=onto not in (None, "fresh", "head"))
+
+    def check_out(self, folder: Path) -> None:
+        duplicate(self.workspace.path, folder, self.own.scan.files)
+
+    def require_pushable(self, message: str | None) -> None:
+        publish.require_committable(self.own.scan, self.workspace, self.scope.skip, message)
+
+    def push(self, message: str | None) -> Pushed:
+        workspace, svn, skip = self.workspace, self.own.svn, self.scope.skip
+        if not own_branch(workspace):
+            return Pushed(f"{workspace.name} has nothing to publish")
+        guard.install(workspace)
+        self._backend.require_current(workspace)
+        if publish.require_committable(scan := Scan(svn), workspace, skip, message):
+            publish.schedule(scan, skip)
+            publish.commit(svn, skip, str(message), self._attempt, self.scope.scratch)
+        return self._pushed()
+
+    def find_pushed(self) -> Pushed | None:
+        url, svn = own_branch(self.workspace), self.own.svn
+        if not (url and (revision := publish.find(svn, url, self._attempt))):
             return None
-        if path in tree.versioned or (path in untracked and path not in tree.base):
-            return node
-        # Deleted by svn, yet there is a file: a rewrite, unless it is merely the old one.
-        original = tree.original(path)
-        if original is None or node[:2] == original[:2]:
-            return None
-        return node._replace(properties=original.properties) if node.kind == original.kind else node
+        publish.catch_up(svn, revision)
+        return self._pushed()
 
-    found = {path: Change(old(path), new(path)) for path in touched if not paths.within(path, skip)}
-    holding = {folder for path in found if found[path].new for folder in ancestors(path)}
-    for folder in holding:
-        if folder not in tree.versioned:
-            before = old(folder)
-            kept = before if before and before.kind == "folder" else Node("folder", b"", {})
-            found[folder] = Change(before, kept)
-    return dict(sorted(found.items()))
+    def _merge(self, *, with_history: bool) -> Trial:
+        own, held = self.own, self._backend.own_locks(self.workspace)
+        by_svn = with_history and own.is_on_branch and bool(self._commits)
+        trial = MergeTrial(own, self._target, self.scope, held, by_svn=by_svn)
+        trial.delivered = [*self._commits, *own.deliverable]
+        return trial
 
+    def _pushed(self) -> Pushed:
+        workspace, here = self.workspace, Position.newest_in(self.workspace.path)
+        summary = f"published {workspace.name} on {redact(here.url)}"
+        return Pushed(summary, workspace.branch, str(here.revision))
 
-def _before_commits(svn: Svn, since: Position) -> dict[str, Node | None]:
-    """The old state of each path that a commit or an update has changed after `since`."""
-    if Position.of(svn.folder)._replace(externals=()) == since._replace(externals=()):
-        return {}
-    span = f"--revision={since.revisions[0]}:BASE"
-    touched = set()
-    for item in parse(svn.online("diff", "--summarize", "--xml", span, ".")).iter("path"):
-        touched.add(path := "" if item.text == "." else item.text or "")
-        if (item.get("item"), item.get("kind")) == ("deleted", "dir"):
-            listing = svn.ask("list", "--recursive", since.address(path))
-            names = () if listing is None else listing.iter("name")
-            touched |= {paths.join(path, name.text or "") for name in names}
-    nodes = in_parallel(lambda path: _fetch(svn, since.address(path)), touched, 4)
-    return dict(zip(touched, nodes, strict=True))
+    @cached_property
+    def _target(self) -> Scan:
+        return Scan(self._backend.svn.at(self._root))
 
+    @cached_property
+    def _commits(self) -> list[Work]:
+        return [commit.work for commit in self._backend.commits(self.workspace)]
 
-def _fetch(svn: Svn, address: str) -> Node | None:
-    info = svn.ask("info", address)
-    if info is None:
-        return None
-    properties = {
-        item.attrib["name"]: base64.b64decode(item.text or "")
-        if item.get("encoding") == "base64"
-        else (item.text or "").encode()
-        for item in parse(svn.online("proplist", "--verbose", "--xml", address)).iter("property")
-    }
-    is_file = info.find("entry[@kind='file']") is not None
-    text = svn.online("cat", "--ignore-keywords", address).stdout if is_file else None
-    return Node.stored(text, properties)
+    @cached_property
+    def pending(self) -> dict[str, Change]:
+        return Sent(self.workspace).pending(self.own.changes, self._target, self.scope.scratch)
+
+    def _require_same_level(self, other: Position) -> None:
+        """Paths are matched from the top, so those of a folder above or below would not fit."""
+        theirs, name = stored(self.workspace).get("origin", other.url), self.workspace.name
+        if theirs.startswith(f"{other.url}/") or other.url.startswith(f"{theirs}/"):
+            raise Refused(
+                f"nothing was changed, because {name} holds {redact(theirs)}, which is on another"
+                f" level than {redact(other.url)}; use `workpen publish` instead"
+            )
+
+    def _warn_of_commits(self) -> None:
+        """Without a branch of its own, only an unguarded commit or an update moves a workspace."""
+        start, here = started_at(self.workspace), self.own.here
+        if start is None or (here.url, here.revision) == (start.url, start.revisions[-1]):
+            return
+        target = Position.of(self._root)
+        if here.url == target.url and target.revisions[0] >= here.revision:
+            return
+        log.warning(
+            "only the uncommitted work of %s is merged; for commits up to r%d, run: %s",
+            self.workspace.name,
+            here.revision,
+            "svn update" if here.url == target.url else f"svn merge {redact(here.url)}",
+        )

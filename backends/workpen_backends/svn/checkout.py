@@ -27,7 +27,7 @@ def check_out(svn: Svn, wanted: Position, source: Path, sparse: Sequence[str]) -
 def _download(svn: Svn, wanted: Position, sparse: Sequence[str]) -> None:
     svn.folder.mkdir()
     depth = "files" if sparse else "infinity"
-    svn.online("checkout", f"--depth={depth}", f"{wanted.url}@{wanted.revision}", ".")
+    svn.online("checkout", f"--depth={depth}", wanted.address, ".")
     whole, above = Cone.of(sparse)
     for folder in sorted({*above, *whole} - {""}):
         depth = "files" if folder in above else "infinity"

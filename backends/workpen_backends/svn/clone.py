@@ -66,11 +66,8 @@ class _File(NamedTuple):
 def clone(source: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
     """Make `svn.folder` an unmodified working copy at the same revisions as `source`."""
     root = svn.folder
-    (root / ".svn/tmp").mkdir(parents=True)
-    (root / ".svn/pristine").mkdir()
+    database.lay_out(root)
     try:
-        for name in ("entries", "format"):  # what makes old clients refuse the working copy
-            (root / ".svn" / name).write_text("12\n")
         with closing(sqlite3.connect(root / ".svn/wc.db")) as copy:
             # Until it is complete nobody uses it, and after a crash nobody will.
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")

@@ -18,9 +18,7 @@ from workpen_backends.svn import database, guard, paths, position
 from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.checkout import check_out
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.repository import START_FILE, stored
-
-_ID_FILE = ".svn/workpen-id"
+from workpen_backends.svn.repository import ID_FILE, START_FILE, stored
 
 
 class Create(Branches):
@@ -40,7 +38,7 @@ class Create(Branches):
         check_out(self.svn.at(workspace.path), start.position, start.source, workspace.sparse)
 
     def finish(self, workspace: Workspace) -> None:
-        (workspace.path / _ID_FILE).write_text(workspace.id)
+        (workspace.path / ID_FILE).write_text(workspace.id)
         start = self.start(workspace.requested).position
         stored(workspace)["origin"] = start.url
         if workspace.branch:
@@ -69,7 +67,7 @@ class Create(Branches):
 
     def recognises(self, workspace: Workspace) -> bool:
         with suppress(OSError):
-            return (workspace.path / _ID_FILE).read_bytes() == workspace.id.encode()
+            return (workspace.path / ID_FILE).read_bytes() == workspace.id.encode()
         return False
 
     def spare_key(self) -> str:

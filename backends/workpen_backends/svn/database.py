@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from workpen import STALL, WorkpenError
+from workpen import WorkpenError
 from workpen_backends.svn import paths
 
 if TYPE_CHECKING:
@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 Properties = dict[str, bytes]
 
+_BUSY_SECONDS = 10  # as svn has it
 _READABLE_FORMATS = (31, 32)
+_TOP_PROPERTIES = """
+    SELECT coalesce(actual.properties, nodes.properties)
+    FROM nodes LEFT JOIN actual_node AS actual USING (wc_id, local_relpath)
+    WHERE wc_id = 1 AND local_relpath = '' AND op_depth = 0
+"""
 _TOKEN = re.compile(rb"\s*(?:([()])|(\d+)\s|([^\s()]+))")
 
 
@@ -24,22 +30,33 @@ class Unreadable(WorkpenError):
 
 
 @contextmanager
-def connect(root: Path, mode: str = "ro") -> Iterator["Connection"]:
+def connect(root: Path, mode: str = "ro", *, flush: bool = False) -> Iterator["Connection"]:
     """Open the database of the working copy at `root`, for one transaction."""
     import sqlite3  # slow to load, and not every command needs it
 
     address = f"{(root / '.svn/wc.db').as_uri()}?mode={mode}"
     try:
-        with closing(sqlite3.connect(address, uri=True, timeout=STALL)) as database, database:
-            database.execute("PRAGMA synchronous = OFF")  # as svn has it
+        with (
+            closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as database,
+            database,
+        ):
+            database.execute(f"PRAGMA synchronous = {'FULL' if flush else 'OFF'}")  # svn never does
             database.execute("BEGIN" if mode == "ro" else "BEGIN IMMEDIATE")
             if (found := format_of(database)) not in _READABLE_FORMATS:
                 raise Unreadable(f"{root} has working-copy format {found}, which is not supported")
             yield database
     except sqlite3.Error as error:
         raise Unreadable(
-            f"the working copy {root} cannot be read: {error}; try `svn cleanup` there"
+            f"the working copy {root} cannot be used: {error}; try `svn cleanup` there"
         ) from error
+
+
+def lay_out(root: Path) -> None:
+    """Make all that a new working copy has in `.svn`, apart from the database."""
+    (root / ".svn/tmp").mkdir(parents=True)
+    (root / ".svn/pristine").mkdir()
+    for name in ("entries", "format"):  # what makes old clients refuse the working copy
+        (root / ".svn" / name).write_text("12\n")
 
 
 def format_of(database: "Connection") -> int:
@@ -58,6 +75,12 @@ def place_of(database: "Connection", url: str) -> str | None:
 
 def external_folders(database: "Connection") -> list[str]:
     return column(database, "SELECT local_relpath FROM externals WHERE kind = 'dir' ORDER BY 1")
+
+
+def top_properties(root: Path) -> Properties:
+    """With their uncommitted changes."""
+    with connect(root) as reader:
+        return properties(*column(reader, _TOP_PROPERTIES))
 
 
 def working_copies(root: Path, prefix: str = "") -> Iterator[str]:

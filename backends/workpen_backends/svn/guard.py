@@ -17,6 +17,7 @@ from workpen_backends.svn.runner import CHECKED_TIMEOUT
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+_WRAPPER = "bin/svn"
 _RULE_FILE = ".svn/workpen-commits"
 """For the wrapper: a line with the URL that takes commits, if one does, then the refusal."""
 
@@ -102,12 +103,16 @@ def install(workspace: Workspace) -> None:
                 writer.execute(trigger.format(**values))
     (workspace.home / "bin").mkdir(exist_ok=True)
     wrapper = Path(__file__).with_name("wrapper.sh").read_bytes()
-    write_atomically(workspace.home / "bin/svn", wrapper, 0o755)
+    write_atomically(workspace.home / _WRAPPER, wrapper, 0o755)
     write_atomically(workspace.path / _RULE_FILE, f"{branch}\n{refusal}\n".encode(), 0o644)
 
 
 def is_installed(workspace: Workspace) -> bool:
     return (workspace.path / _RULE_FILE).exists()
+
+
+def files(workspace: Workspace) -> list[Path]:
+    return [workspace.home / _WRAPPER, workspace.path / _RULE_FILE]
 
 
 def keep_unversioned(workspace: Workspace, links: Sequence[str]) -> None:

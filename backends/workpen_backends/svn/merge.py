@@ -1,242 +1,140 @@
-"""Merging into the main checkout: every outcome is worked out before anything is touched."""
+"""Merging a workspace into a checkout, as uncommitted changes.
 
-import hashlib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from typing import TypeVar
+svn merges the commits of a branch. It cannot merge from one working copy into another, so
+`three_way` decides each path that has uncommitted work, or that an earlier merge has sent.
+"""
 
-from workpen import (
-    Conflict,
-    Delivery,
-    Refused,
-    Work,
-    Workspace,
-    is_repository,
-    log,
-    merge_text,
-    read_json,
-    redact,
-    write_json,
-)
-from workpen_backends.svn import apply, changes, moves, paths
-from workpen_backends.svn.branches import Branches
-from workpen_backends.svn.changes import Change
-from workpen_backends.svn.position import Position
-from workpen_backends.svn.repository import own_branch, started_at, stored
-from workpen_backends.svn.tree import Node
-from workpen_backends.svn.work import Scan
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
 
-T = TypeVar("T")
-
-_SENT_FILE = "merged.json"
-"""Digests of what earlier merges put at each path. Where the main checkout still has one of those
-it is not the user's edit, so a merge can be repeated, after more work or after a crash."""
+from workpen import Scope
+from workpen_backends.svn import locks, origins, paths
+from workpen_backends.svn.apply import Wanted, apply
+from workpen_backends.svn.draft import Draft, duplicate, signature
+from workpen_backends.svn.landing import DraftTrial, changed_meanwhile
+from workpen_backends.svn.node import MERGEINFO
+from workpen_backends.svn.own_work import OwnWork
+from workpen_backends.svn.scan import Scan
+from workpen_backends.svn.sent import Sent
+from workpen_backends.svn.three_way import decide
+from workpen_backends.svn.tree import Tree
 
 
-class _Clash(Exception):
-    """Both sides changed one thing in different ways."""
+class MergeTrial(DraftTrial):
+    def __init__(
+        self,
+        own: OwnWork,
+        target: Scan,
+        scope: Scope,
+        held: Sequence[locks.Lock],
+        *,
+        by_svn: bool,
+    ) -> None:
+        self._own, self._target, self._scope = own, target, scope
+        self.into = scope.into.name if scope.into else str(target.root)
+        self._sent = Sent(own.workspace)
+        self._seen = {path: signature(target.root / path) for path in own.changes}
+        pending = self._sent.pending(own.changes, target, own.scratch)
+        self._outcome, clashes = decide(target, pending, own.scan.moved(target.tree))
+        self._has_commits = by_svn and bool(own.committed)
+        self._by_svn = set(filter(self._is_for_svn, own.committed)) if by_svn else set()
+        self._locks = locks.by_path(target.tree, held)
 
+        changed, conflicts = set(self._outcome), clashes - self._by_svn
+        if doubtful := clashes & self._by_svn:
+            conflicts |= {path for path in doubtful if paths.within(path, self._disputed)}
+        if self._has_commits and not conflicts and (doubtful or not scope.only_reads):
+            changed = self.draft.changed - ({""} - changed)  # the top always gets mergeinfo
+        self.paths = {path or "." for path in changed}
+        self.conflicts = {path or "." for path in conflicts}
+        self.edited = set(filter(self._is_edited, changed | conflicts))
+        self.is_empty = not (changed or conflicts or self._locks)
 
-class Merge(Branches):
-    def merge(
-        self, workspace: Workspace, skip: Collection[str], message: str | None, squash: bool
-    ) -> Delivery:
-        svn, inside = self.svn, self.svn.at(workspace.path)
-        theirs, main = Scan(inside), Scan(svn)
-        if any(entry.interrupted for entry in main.entries):
-            raise Refused(f"svn is running in {main.root}, or you need to run: svn cleanup")
-        _require_same_level(workspace)
-        if commits := [commit.work for commit in self.commits(workspace)]:
-            self.require_current(workspace)
-        found = changes.collect(inside, theirs, skip, started_at(workspace) if commits else None)
-        if own_branch(workspace):
-            found = {path: Change(*map(_without_mergeinfo, it)) for path, it in found.items()}
+    @cached_property
+    def draft(self) -> Draft:
+        draft, made = self._copy, self._origins
+        wanted: Wanted = {path: change.new for path, change in self._outcome.items()}
+        if self._has_commits:
+            draft.svn.each("resolve", "--accept=working", "--depth=empty", paths=self._disputed)
+            merged = Tree(draft.svn)
+            wanted = self._corrections(merged)
+            made = {
+                path: origin
+                for path, origin in made.items()
+                if origin.source in merged.versioned and path not in merged.versioned
+            }
+        apply(draft.svn, wanted, made)
+        for path, lock in self._locks.items():
+            locks.give(draft.svn.folder, self._target.tree.base[path].top, path, lock)
+        return draft
 
-        journal = workspace.home / _SENT_FILE
-        sent = read_json(journal, {})
-        outcome = _decide(main, found, sent)
-        moved = dict(moves.repeatable(theirs, main, outcome))
-        steps = moves.remainder(moved, outcome)
-        write_json(journal, sent | _intermediate_states(outcome, steps, sent))
-        apply.apply(svn, main.tree, outcome, moved)
-        written = {path: [_digest(found[path].new)] for path in outcome if found[path].new}
-        write_json(journal, {path: sent[path] for path in sent if path not in outcome} | written)
-        if own_branch(workspace):
-            stored(workspace)["applied"] = [commit.subject for commit in commits]
+    def check_out(self, folder: Path) -> None:
+        target = self._target
+        # In another workspace, untracked files are work that will go wherever this does.
+        duplicate(target.root, folder, target.files if self._scope.into else target.tree.versioned)
+        self.carry_to(folder)
+
+    def prepare(self, checkout: Callable[[], Path]) -> None:
+        super().prepare(checkout)
+        self._sent.add(self._own.changes)
+
+    @cached_property
+    def _origins(self) -> dict[str, origins.Origin]:
+        return origins.repeatable(self._own.scan, self._target, self._outcome)
+
+    @cached_property
+    def _copy(self) -> Draft:
+        """For uncommitted work, svn needs only the files that change."""
+        sources = {""} if self._has_commits else {it.source for it in self._origins.values()}
+        versioned = self._target.tree.versioned if sources else ()
+        files = {*self._outcome, *(path for path in versioned if paths.within(path, sources))}
+        folder = Path(tempfile.mkdtemp(dir=self._scope.scratch))
+        draft = Draft(self._target.svn, folder, files)
+        for path in self._outcome:
+            if draft.seen[path] != self._seen[path]:
+                raise changed_meanwhile(path)
+        return draft
+
+    @cached_property
+    def _disputed(self) -> set[str]:
+        """Have svn merge the commits into the draft, and return where it found conflicts."""
+        own, svn = self._own, self._copy.svn
+        base = own.fork.base(own.scan.tree.base[""].properties)
+        if base == own.fork.start:
+            sources = (f"--revision={base.revision}:{own.here.revision}", own.here.address)
         else:
-            _warn_of_commits(workspace)
+            sources = (base.address, own.here.address)
+        svn.online("merge", "--accept=postpone", "--allow-mixed-revisions", *sources, ".")
+        return set(Scan(svn).conflicted)
 
-        count = sum(change.old != change.new for change in outcome.values())
-        summary = f"merged {workspace.name} into {main.root}: {count} changed, nothing committed"
-        return Delivery(summary, [*commits, *_delivered(theirs, found, skip)])
+    def _corrections(self, merged: Tree) -> Wanted:
+        """What `three_way` has decided, wherever svn did not know enough. Its mergeinfo stays."""
+        before, own = self._target.tree, self._own
+        wanted = {}
+        for path in {*own.committed, *own.uncommitted, *own.changes, *self._disputed}:
+            if path in self._by_svn and not paths.within(path, self._disputed):
+                continue
+            node = self._outcome[path].new if path in self._outcome else before.current(path)
+            if node and (row := merged.versioned.get(path)):
+                node = node.with_mergeinfo(row.properties.get(MERGEINFO))
+            if node != merged.current(path):
+                wanted[path] = node
+        return wanted
 
+    def _is_for_svn(self, path: str) -> bool:
+        """svn would skip a file that the target lacks, and say no more about it."""
+        own, change = self._own, self._own.changes.get(path)
+        is_skipped = change and change.keeps_kind and not self._target.tree.current(path)
+        return bool(change) and not (path in own.uncommitted or path in self._sent or is_skipped)
 
-def _require_same_level(workspace: Workspace) -> None:
-    """Paths are matched from the top, so those of a folder above or below would be misplaced."""
-    ours = Position.of(workspace.source).url
-    theirs = stored(workspace).get("origin", ours)
-    if theirs.startswith(f"{ours}/") or ours.startswith(f"{theirs}/"):
-        raise Refused(
-            f"nothing was merged, because {workspace.name} holds {redact(theirs)} and the main"
-            f" checkout {redact(ours)}; use `workpen publish` instead"
-        )
-
-
-def _warn_of_commits(workspace: Workspace) -> None:
-    """`diff` shows what was committed to the shared branch, but a merge does not bring it."""
-    start, here = started_at(workspace), Position.of(workspace.path)
-    if start is None or (here.url, here.revisions) == (start.url, start.revisions):
-        return
-    main, newest = Position.of(workspace.source), here.revisions[-1]
-    if here.url == main.url and main.revisions[0] >= newest:
-        return
-    log.warning(
-        "only the uncommitted work of %s is merged; for commits up to r%d, run: %s",
-        workspace.name,
-        newest,
-        "svn update" if here.url == main.url else f"svn merge {redact(here.url)}",
-    )
-
-
-def _decide(
-    main: Scan, found: Mapping[str, Change], sent: Mapping[str, Collection[str]]
-) -> dict[str, Change]:
-    """Each path's state in the main checkout, before the merge and after it."""
-    tree = main.tree
-    entries = {entry.path: entry for entry in main.entries}
-    outcome, clashes = {}, []
-    for path, (base, theirs) in found.items():
-        ours, entry = tree.on_disk(path), entries.get(path)
-        from_us = _digest(ours) in sent.get(path, ())
-        # A path that the workspace never had is skipped too, unless a killed merge put it here.
-        if base == theirs and (base or not from_us):
-            continue
-        try:
-            result = _combine(_with_content(base, ours) if from_us else base, ours, theirs)
-        except _Clash:
-            clashes.append(path)
-            continue
-        # The only edit of the user's that may be merged with ours is to a folder's properties.
-        stays_folder = ours and result and ours.kind == result.kind == "folder"
-        edited = result != ours and not stays_folder and ours != tree.original(path)
-        removed = result and _is_removed(main, path)
-        obstructed = (entry and entry.item == "obstructed") or (
-            path not in tree.versioned and is_repository(tree.root / path)
-        )
-        if (entry and entry.conflicted) or (not from_us and (edited or removed or obstructed)):
-            clashes.append(path)
-        outcome[path] = Change(ours, result)
-    clashes += _misplaced(main, outcome)
-    if clashes:
-        raise Conflict(
-            "nothing was merged; commit or revert your edits to these, or `svn update` both"
-            " working copies and resolve the conflicts in the workspace",
-            (path or "." for path in clashes),
-        )
-    return outcome
-
-
-def _is_removed(main: Scan, path: str) -> bool:
-    """Whether the user has deleted a path and not committed that."""
-    tree = main.tree
-    if path in tree.versioned:
-        return tree.on_disk(path) is None
-    return path in tree.base
-
-
-def _misplaced(main: Scan, outcome: Mapping[str, Change]) -> Iterator[str]:
-    """Paths that would have no folder, and what others have in a folder that is to go."""
-    tree = main.tree
-
-    def will_be_folder(path: str) -> bool:
-        if path in outcome:
-            node = outcome[path].new
-        else:
-            node = tree.on_disk(path) if path in tree.versioned else None
-        return node is not None and node.kind == "folder"
-
-    yield from (
-        path for path in outcome if outcome[path].new and not will_be_folder(paths.parent(path))
-    )
-    going = {
-        path
-        for path, (old, _) in outcome.items()
-        if old and old.kind == "folder" and not will_be_folder(path)
-    }
-    if going:
-        others = (path for path in (*tree.versioned, *main.untracked) if path not in outcome)
-        yield from (path for path in others if paths.within(path, going))
-
-
-def _combine(base: Node | None, ours: Node | None, theirs: Node | None) -> Node | None:
-    with suppress(_Clash):
-        return _pick(base, ours, theirs)
-    if not ours or not theirs or ours.kind != theirs.kind or (base and base.kind != ours.kind):
-        raise _Clash
-    content: bytes | None = ours.content
-    if ours.content != theirs.content:
-        if base is None or (ours.kind == "link" and base.content not in (content, theirs.content)):
-            raise _Clash
-        content = merge_text(base.content, ours.content, theirs.content)
-    if content is None:
-        raise _Clash
-    sides = (base.properties if base else {}, ours.properties, theirs.properties)
-    values = {
-        name: _merge_value(*(side.get(name) for side in sides)) for name in set().union(*sides)
-    }
-    return Node(ours.kind, content, {name: it for name, it in values.items() if it is not None})
-
-
-def _merge_value(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
-    with suppress(_Clash):
-        return _pick(base, ours, theirs)
-    if base and ours and theirs and (merged := merge_text(base, ours, theirs)) is not None:
-        return merged
-    raise _Clash
-
-
-def _pick(base: T, ours: T, theirs: T) -> T:
-    if theirs in (base, ours):
-        return ours
-    if ours == base:
-        return theirs
-    raise _Clash
-
-
-def _with_content(base: Node | None, ours: Node | None) -> Node | None:
-    return ours and ours._replace(properties=base.properties if base else {})
-
-
-def _without_mergeinfo(node: Node | None) -> Node | None:
-    """What a branch has taken from its parent means nothing on the parent."""
-    kept = {k: v for k, v in node.properties.items() if k != "svn:mergeinfo"} if node else {}
-    return node and node._replace(properties=kept)
-
-
-def _intermediate_states(
-    outcome: Mapping[str, Change],
-    steps: Mapping[str, Change],
-    sent: Mapping[str, Collection[str]],
-) -> dict[str, list[str]]:
-    """What a crash could leave at the paths that take several steps: moved or replaced ones."""
-    return {
-        path: [*sent.get(path, ()), *map(_digest, (None, *step))]
-        for path, step in steps.items()
-        if step != outcome.get(path) or (step.old and step.new and not step.keeps_kind)
-    }
-
-
-def _digest(node: Node | None) -> str:
-    return f"{node.kind} {hashlib.sha256(node.content).hexdigest()}" if node else "absent"
-
-
-def _delivered(theirs: Scan, found: Mapping[str, Change], skip: Collection[str]) -> Iterator[Work]:
-    tree = theirs.tree
-    # An agent that is still running may have written to a file since it was read.
-    stale = {path for path, (_, new) in found.items() if new and not tree.shows(path, new)}
-    for entry in theirs.entries:
-        if entry.path not in stale and not paths.within(entry.path, skip):
-            yield from (work for work in theirs.work_in(entry) if work.kind != "lock")
-    for path in theirs.untracked:
-        if path in found and path not in stale and (found[path].new or path in tree.base):
-            yield Work("untracked", path)
+    def _is_edited(self, path: str) -> bool:
+        """The only edit in the target that is never in the way is to a folder's properties."""
+        tree, change = self._target.tree, self._outcome.get(path)
+        found, result = tree.on_disk(path), change.new if change else None
+        if found and found.kind == "folder" and (result is None or result.kind == "folder"):
+            return False
+        if path in tree.versioned:
+            return found != tree.original(path)
+        return not (result and tree.shows(path, result)) if found else path in tree.base

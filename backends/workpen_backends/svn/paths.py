@@ -22,3 +22,7 @@ def join(folder: str, path: str) -> str:
 def url(top: str, path: str) -> str:
     """Escape just what svn does, so that its URLs and ours compare equal."""
     return join(top, quote(path, safe="/!$&'()*+,:=@"))
+
+
+def outermost(chosen: Collection[str]) -> set[str]:
+    return {path for path in chosen if not any(it in chosen for it in ancestors(path))}

@@ -13,6 +13,7 @@ _TOP = """
     SELECT root, repos_path, revision FROM nodes JOIN repository ON repos_id = id
     WHERE local_relpath = '' AND op_depth = 0
 """
+_NEWEST = "SELECT max(revision) FROM nodes WHERE op_depth = 0 AND file_external IS NULL"
 _PINS = """
     SELECT * FROM (
         SELECT node.local_relpath, node.revision, node.repos_path,
@@ -64,6 +65,13 @@ class Position(NamedTuple):
         return cls(paths.url(repository, path), revision, pins, tuple(externals))
 
     @classmethod
+    def newest_in(cls, root: Path) -> "Position":
+        """The newest revision of any path, because a commit does not advance the top."""
+        with database.connect(root) as reader:
+            repository, path, _ = reader.execute(_TOP).fetchone()
+            return cls(paths.url(repository, path), *database.column(reader, _NEWEST))
+
+    @classmethod
     def from_json(cls, value: Sequence[Any]) -> "Position":
         url, revision, pins, externals = value
         return cls(url, revision, tuple(Pin(*pin) for pin in pins), tuple(externals))
@@ -86,15 +94,10 @@ class Position(NamedTuple):
         )
         return self._replace(pins=tuple(pins))
 
-    def address(self, path: str) -> str:
-        """The URL and peg revision of what stood at `path`."""
-        url, revision = paths.url(self.url, path), self.revision
-        for pin in self.pins:  # sorted, so the nearest comes last
-            if paths.within(path, [pin.path]):
-                revision = pin.revision
-                if pin.switched_to:
-                    url = paths.url(pin.switched_to, path[len(pin.path) + 1 :])
-        return f"{url}@{revision}"
+    @property
+    def address(self) -> str:
+        """The top's URL, with its peg revision."""
+        return f"{self.url}@{self.revision}"
 
 
 def move(svn: Svn, now: Position, wanted: Position) -> None:
@@ -102,7 +105,7 @@ def move(svn: Svn, now: Position, wanted: Position) -> None:
     if now == wanted:
         return
     if now.url != wanted.url or any(pin.switched_to for pin in now.pins):
-        switch(svn, "", f"{wanted.url}@{wanted.revision}")
+        switch(svn, "", wanted.address)
     else:
         svn.online("update", f"--revision={wanted.revision}", ".")
     set_pins(svn, wanted.pins)

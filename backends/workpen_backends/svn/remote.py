@@ -44,6 +44,16 @@ class Bases(SvnRepository):
             return span
         return f"^{position.url.removeprefix(self.origin.repository) or '/'}@{span}"
 
+    def place_to_sync(self, onto: str | None) -> Position:
+        """`onto` may also be the branch of a workspace, or a base as `resolve` spells it."""
+        if onto is None or onto == "head":
+            return Position.newest_in(self.context.source)
+        for other in self.context.live():
+            if onto == other.branch:
+                return Position.newest_in(other.path)
+        position = self.start(re.sub(r"(^|@)\d+:(?=\d+$)", r"\1", onto)).position
+        return Position(position.url, position.revisions[-1])
+
     def _head(self) -> Start:
         inside = self.context.inside
         source = inside.path if inside else self.context.source

@@ -1,6 +1,7 @@
 """The main checkout, and what we store about each workspace."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, cast
 
 from workpen import WorkpenError, Workspace, read_json, traced, write_json
@@ -8,6 +9,7 @@ from workpen_backends.svn import SubversionBackend
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import LOCALE, Svn
 
+ID_FILE = ".svn/workpen-id"
 START_FILE = "start.json"
 
 
@@ -23,7 +25,9 @@ class Stored(TypedDict, total=False):
     created: int
     """The revision that made the branch. It is set once the workspace is on the branch."""
     applied: list[str]
-    """The commits that `merge` brought to the main checkout, since it records no mergeinfo."""
+    """The commits that `merge` has taken to a target, where they may still be uncommitted."""
+    targets: list[str]
+    """The ids of the workspaces that it was merged into."""
     position: Any
     """For a spare, its `Position`."""
 
@@ -39,7 +43,7 @@ def own_branch(workspace: Workspace) -> str | None:
 
 
 def started_at(workspace: Workspace) -> Position | None:
-    """What `diff` and `merge` count the workspace's commits from."""
+    """Where `create`, or else the last `sync`, left a workspace that has no branch."""
     noted = read_json(workspace.home / START_FILE, None)
     return Position.from_json(noted) if noted else None
 
@@ -56,7 +60,13 @@ class SvnRepository(SubversionBackend):
 
     @cached_property
     def svn(self) -> Svn:
-        return Svn(self.context.source, self.context.options, lambda: self.origin.repository)
+        return Svn(self.context.source, self.context, lambda: self.origin.repository)
+
+    def targets(self, workspace: Workspace) -> list[Path]:
+        """The checkouts that the workspace's work may have been merged into."""
+        ids = stored(workspace).get("targets")
+        others = [it.path for it in self.context.live() if it.id in ids] if ids else []
+        return [self.context.source, *(path for path in others if path.is_dir())]
 
     @cached_property
     def origin(self) -> Origin:

@@ -1,12 +1,20 @@
 """Running svn: no prompt, no password in the arguments, and errors sorted by their cause."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import workpen
-from workpen import CommandFailed, Result, ServerErrors, WorkpenError, batches, platform
+from workpen import (
+    CommandFailed,
+    Context,
+    Result,
+    ServerErrors,
+    WorkpenError,
+    batches,
+    platform,
+    run,
+)
 from workpen_backends.svn import password
 
 if TYPE_CHECKING:
@@ -44,16 +52,14 @@ _ABSENT = re.compile(r"\b[EW](160006|160013|170000|195012)\b")
 class Svn:
     """svn in `folder`, which relative targets start from."""
 
-    def __init__(
-        self, folder: Path, options: Mapping[str, Any], repository: Callable[[], str]
-    ) -> None:
+    def __init__(self, folder: Path, context: Context, repository: Callable[[], str]) -> None:
         """`repository` returns the URL that the password is for."""
         self.folder = folder
-        self._options = options
+        self._context = context
         self._repository = repository
 
     def at(self, folder: Path) -> "Svn":
-        return Svn(folder, self._options, self._repository)
+        return Svn(folder, self._context, self._repository)
 
     def __call__(
         self, command: str, *args: str | Path, may_ask: bool = False, **options: Any
@@ -62,7 +68,7 @@ class Svn:
         argv = ["svn", command, *mode, *_SETTINGS, *args]
         env = LOCALE | {"LANGUAGE": "", "SSH_ASKPASS_REQUIRE": "never"}
         label, shown = f"svn {command}", ["svn", command, *args]
-        return workpen.run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
+        return run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
 
     def each(self, command: str, *args: str | Path, paths: Iterable[str]) -> None:
         """Change any number of paths. A call is left to finish, or it would leave a lock."""
@@ -71,9 +77,10 @@ class Svn:
 
     def online(self, command: str, *args: str | Path, patient: bool = False) -> Result:
         """Talk to the server. `patient` is for a commit, whose hooks may run long in silence."""
-        username, secret = self._options["username"], self._options["password"]
+        username, secret = self._context.options["username"], self._context.options["password"]
         login = [f"--username={username}"] if username else []
-        options: dict[str, Any] = {"secrets": [secret], "stall": None if patient else workpen.STALL}
+        stall = None if patient else self._context.timeout
+        options: dict[str, Any] = {"secrets": [secret], "stall": stall}
         with _ERRORS.explained():
             if not secret:
                 return self(command, *login, *args, **options)

@@ -1,6 +1,5 @@
 """A working copy in the trash. It is self-contained, apart from its locks on the server."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,14 +15,14 @@ from workpen import (
     read_json,
     write_json,
 )
-from workpen_backends.svn import database, paths
+from workpen_backends.svn import database, locks
+from workpen_backends.svn.node import Text
 from workpen_backends.svn.repository import SvnRepository
 from workpen_backends.svn.runner import Svn
+from workpen_backends.svn.scan import Scan
 from workpen_backends.svn.tree import Tree
-from workpen_backends.svn.work import Scan
 
 _HELD_FILE = "locks.json"
-_LOCKS = "SELECT lock_token, root, repos_relpath FROM lock JOIN repository ON repos_id = id"
 
 
 class Trash(SvnRepository):
@@ -31,9 +30,8 @@ class Trash(SvnRepository):
         """Write down the lock tokens, because the folder is gone by the time of `remove`."""
         held: dict[str, str] = {}
         with suppress(database.Unreadable):
-            for top in database.working_copies(workspace.path):
-                with database.connect(workspace.path / top) as reader:
-                    held |= {token: paths.url(*place) for token, *place in reader.execute(_LOCKS)}
+            own = locks.not_passed_on(workspace.path, self.targets(workspace))
+            held = {lock.token: lock.url for lock in own}
         if held:
             write_json(workspace.home / _HELD_FILE, held, flush=True)
 
@@ -42,7 +40,7 @@ class Trash(SvnRepository):
         held = read_json(workspace.home / _HELD_FILE, {})
         try:
             for token, url in held.items():
-                if _is_live(self.svn, token, url):
+                if locks.is_live(self.svn, token, url):
                     _unlock(self.svn, url)
         except (Unreachable, CommandFailed) as error:
             log.warning("%s\nRelease the locks with: svn unlock %s", error, " ".join(held.values()))
@@ -51,7 +49,9 @@ class Trash(SvnRepository):
         """Delete the tokens of released locks, which would otherwise count as work."""
         held = read_json(workspace.home / _HELD_FILE, {})
         with suppress(Unreachable, CommandFailed, database.Unreadable):
-            dead = [[token] for token, url in held.items() if not _is_live(self.svn, token, url)]
+            dead = [
+                [token] for token, url in held.items() if not locks.is_live(self.svn, token, url)
+            ]
             for top in database.working_copies(workspace.path) if dead else ():
                 with database.connect(workspace.path / top, "rw") as writer:
                     writer.executemany("DELETE FROM lock WHERE lock_token = ?", dead)
@@ -68,7 +68,7 @@ class Trash(SvnRepository):
             path
             for path, row in tree.base.items()
             if row.checksum
-            and _checksum(tree.root / path) == row.checksum == _checksum(Path(tree.pristine(row)))
+            and _checksum(tree.root / path) == row.checksum == _checksum(tree.pristine(row))
         ]
         ignored = (entry.path for entry in scan.entries if entry.item == "ignored")
         return Bulk(files, [path for path in ignored if is_folder(tree.root / path)])
@@ -86,8 +86,7 @@ class Trash(SvnRepository):
 def _checksum(file: Path) -> str | None:
     if file.is_symlink() or not file.is_file():
         return None
-    with file.open("rb") as reader:
-        return f"$sha1${hashlib.file_digest(reader, 'sha1').hexdigest()}"
+    return f"$sha1${Text.in_file(file).checksum}"
 
 
 def _unlock(svn: Svn, url: str) -> None:
@@ -95,9 +94,3 @@ def _unlock(svn: Svn, url: str) -> None:
         svn.online("unlock", f"{url}@")
     except CommandFailed:  # the token is the workspace's, but it was taken under another login
         svn.online("unlock", "--force", f"{url}@")
-
-
-def _is_live(svn: Svn, token: str, url: str) -> bool:
-    """False for a lock that was broken since: the path may now be locked by the user."""
-    info = svn.ask("info", f"{url}@HEAD")
-    return info is not None and info.findtext("entry/lock/token") == token

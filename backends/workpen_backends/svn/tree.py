@@ -1,14 +1,15 @@
 """A working copy's paths, externals included: as they were checked out, and as they are now."""
 
 import os
-import re
 import stat
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from workpen import ancestors
 from workpen_backends.svn import database, paths
 from workpen_backends.svn.database import Properties
+from workpen_backends.svn.node import NO_TEXT, Kind, Node, Text
 from workpen_backends.svn.runner import IGNORES, Svn
 
 _NODES = """
@@ -17,34 +18,6 @@ _NODES = """
     FROM nodes LEFT JOIN repository ON repos_id = id ORDER BY op_depth
 """
 _EDITED = "SELECT local_relpath, properties FROM actual_node WHERE properties IS NOT NULL"
-
-_KEYWORDS = (
-    (b"Author", b"LastChangedBy"),
-    (b"Date", b"LastChangedDate"),
-    (b"Header",),
-    (b"Id",),
-    (b"Rev", b"Revision", b"LastChangedRevision"),
-    (b"URL", b"HeadURL"),
-)
-
-Kind = Literal["file", "link", "folder", "special"]
-
-
-class Node(NamedTuple):
-    """What stands at a path, in the form that the repository would store."""
-
-    kind: Kind
-    content: bytes
-    """For a link, where it points."""
-    properties: Properties
-
-    @classmethod
-    def stored(cls, text: bytes | None, properties: Properties) -> "Node":
-        if text is None:
-            return cls("folder", b"", properties)
-        if "svn:special" in properties and text.startswith(b"link "):
-            return cls("link", text[5:], properties)
-        return cls("file", _without_keywords(text, properties), properties)
 
 
 class Row(NamedTuple):
@@ -63,6 +36,10 @@ class Row(NamedTuple):
     @property
     def properties(self) -> Properties:
         return database.properties(self.skel)
+
+    @property
+    def url(self) -> str:
+        return paths.url(self.repository or "", self.place or "")
 
     @property
     def kind(self) -> Kind:
@@ -101,20 +78,24 @@ class Tree:
             if (path := paths.join(top, name)) in self.versioned:
                 self.versioned[path] = self.versioned[path]._replace(skel=skel)
 
-    def pristine(self, row: Row) -> str:
-        return f"{self.root / row.top}/{database.pristine(row.checksum or '')}"
+    def pristine(self, row: Row) -> Path:
+        return self.root / row.top / database.pristine(row.checksum or "")
 
     def original(self, path: str) -> Node | None:
         row = self.base.get(path)
         if row is None or row.is_folder:
-            return row and Node.stored(None, row.properties)
+            return row and Node("folder", NO_TEXT, row.properties)
         try:
-            with open(self.pristine(row), "rb") as file:
-                text = file.read()
+            file = self.pristine(row)
+            text = Text(file.stem, file.stat().st_size, file)
         except FileNotFoundError:  # a working copy may be set to keep none
-            address = f"{paths.url(row.repository or '', row.place or '')}@{row.revision}"
-            text = self._svn.online("cat", "--ignore-keywords", address).stdout
+            address = f"{row.url}@{row.revision}"
+            text = Text.of(self._svn.online("cat", "--ignore-keywords", address).stdout)
         return Node.stored(text, row.properties)
+
+    def current(self, path: str) -> Node | None:
+        """What a commit would leave at `path`, once missing files are deleted."""
+        return self.on_disk(path) if path in self.versioned else None
 
     def on_disk(self, path: str) -> Node | None:
         """An unversioned file has the properties that its mode implies."""
@@ -127,20 +108,20 @@ class Tree:
             return None
         known = {row.kind: row.properties} if row else {}
         if stat.S_ISDIR(mode):
-            return Node("folder", b"", known.get("folder", {}))
+            return Node("folder", NO_TEXT, known.get("folder", {}))
         if stat.S_ISLNK(mode):
             properties = known.get("link", {"svn:special": b"*"})
-            return Node("link", os.fsencode(os.readlink(file)), properties)
+            return Node("link", Text.of(os.fsencode(os.readlink(file))), properties)
         if not stat.S_ISREG(mode):
-            return Node("special", b"", {})
+            return Node("special", NO_TEXT, {})
         implied = {"svn:executable": b"*"} if mode & stat.S_IXUSR else {}
-        return Node.stored(file.read_bytes(), known.get("file", implied))
+        return Node.stored(Text.in_file(file), known.get("file", implied))
 
     def shows(self, path: str, node: Node | None) -> bool:
         """Whether the disk has this kind and content at `path`."""
         found = self.on_disk(path)
         if found and node and found.kind == node.kind == "file":
-            found = Node.stored(found.content, node.properties)  # which may name other keywords
+            found = Node.stored(found.text, node.properties)  # which may name other keywords
         return (found and found[:2]) == (node and node[:2])
 
     def ignores(self, path: str) -> bool:
@@ -154,21 +135,3 @@ class Tree:
                 break
         name = path.rpartition("/")[2]
         return any(fnmatchcase(name, pattern) for pattern in patterns)
-
-
-def _without_keywords(text: bytes, properties: Properties) -> bytes:
-    """Undo the expansion of `$Id$` and the like, which differs between working copies."""
-    listed = properties.get("svn:keywords", b"").split()
-    if not listed:
-        return text
-    names = [word.partition(b"=")[0] for word in listed if b"=" in word]
-    for aliases in _KEYWORDS:
-        if {word.lower() for word in listed} & {alias.lower() for alias in aliases}:
-            names += aliases
-
-    def emptied(found: re.Match[bytes]) -> bytes:
-        fixed_width = b"::" + b" " * len(found[2]) if found[2] else b""
-        return b"$" + found[1] + fixed_width + b"$"
-
-    pattern = rb"\$(%s):(?::( [^$\n]*[ #])| (?:[^$\n]* )?)\$" % b"|".join(map(re.escape, names))
-    return re.sub(pattern, emptied, text) if names else text

@@ -1,104 +1,90 @@
-"""Finding what exists only in a working copy."""
+"""Finding what exists only in a workspace, and what has gone from where a merge put it."""
 
-import hashlib
-from collections.abc import Iterator
-from functools import cached_property
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from workpen import Status, Work, Workspace, children, is_folder, is_repository
-from workpen_backends.svn import paths, status
+from workpen import Status, Work, Workspace
+from workpen_backends.svn import locks
 from workpen_backends.svn.branches import Branches
-from workpen_backends.svn.runner import Svn
-from workpen_backends.svn.status import Entry
+from workpen_backends.svn.landed import has_landed
+from workpen_backends.svn.node import MERGEINFO, Change
+from workpen_backends.svn.own_work import OwnWork
+from workpen_backends.svn.repository import own_branch
+from workpen_backends.svn.scan import UNCOMMITTED, Scan, path_of
+from workpen_backends.svn.sent import Sent
 from workpen_backends.svn.tree import Tree
 
 
 class Inspect(Branches):
     def inspect(self, workspace: Workspace) -> Status:
         remote = self.branch_status(workspace)
-        local = Scan(self.svn.at(workspace.path)).work() if workspace.path.exists() else []
-        return Status([*local, *remote.work], remote.landed)
+        if not workspace.path.exists():
+            return remote
+        scan = Scan(self.svn.at(workspace.path))
+        local = scan.work()
+        if any(work.kind == "lock" for work in local):
+            own = locks.by_path(scan.tree, self.own_locks(workspace))
+            local = [work for work in local if work.kind != "lock" or path_of(work) in own]
+        if own_branch(workspace) and _has_merged(scan):
+            local = self._without_synced(workspace, local)
+        landed = remote.landed
+        if landed and workspace.branch_state.stays:  # else the core asks, by way of `undelivered`
+            landed = not self.undelivered(
+                workspace, self.unmerged(workspace, self.commits(workspace))
+            )
+        return Status([*local, *remote.work], landed)
 
+    def undelivered(self, workspace: Workspace, delivered: Sequence[Work]) -> Collection[Work]:
+        if not delivered:
+            return ()
+        trees = [Tree(self.svn.at(root)) for root in self.targets(workspace)]
+        with self._own_work(workspace) as own:
 
-class Scan:
-    """One look at a working copy. A clean one costs a single `svn status`."""
+            def is_there(path: str, change: Change) -> bool:
+                return any(has_landed(self.svn, it, path, change, own.scratch) for it in trees)
 
-    def __init__(self, svn: Svn) -> None:
-        self._svn = svn
-        self.root = svn.folder
-        self.entries = status.read(svn)
+            def is_commit_there(path: str, sent: Sent) -> bool:
+                """What was merged may have had uncommitted work on top of the commits."""
+                base = own.before(path)
+                ends = [own.last_committed(path), *sent.versions(path, base)][:2]
+                return any(is_there(path, Change(base, it)) for it in (*ends, own.after(path)))
 
-    @cached_property
-    def tree(self) -> Tree:
-        return Tree(self._svn)
+            files = {work: path_of(work) for work in delivered if work.kind in UNCOMMITTED}
+            asked = own.changes.keys() & files.values()
+            lost = {path for path in asked if not is_there(path, own.changes[path])}
+            gone = [work for work, path in files.items() if path in lost]
+            if commits := [work for work in delivered if work.kind == "commit"]:
+                sent = Sent(workspace)
+                if not (
+                    own.is_on_branch and all(is_commit_there(it, sent) for it in own.committed)
+                ):
+                    gone += commits
+        return gone
 
-    @cached_property
-    def untracked(self) -> list[str]:
-        """Unversioned files, empty folders, and nested repositories, each of those as one path."""
-        found: list[str] = []
-        for entry in self.entries:
-            if entry.item == "unversioned":
-                found += self._expand(entry.path)
-            elif (
-                # svn does not look into the folders on the way to an external, nor into these.
-                entry.item in ("external", "deleted", "obstructed")
-                and is_folder(self.root / entry.path)
-                and not self._is_external(entry.path)
+    def own_locks(self, workspace: Workspace) -> list[locks.Lock]:
+        return locks.live(self.svn, locks.not_passed_on(workspace.path, self.targets(workspace)))
+
+    def _without_synced(self, workspace: Workspace, found: list[Work]) -> list[Work]:
+        """An uncommitted merge from the parent holds nothing that the server lacks."""
+        with self._own_work(workspace) as own:
+            top = own.scan.tree.versioned[""].properties
+            if not own.is_on_branch or own.fork.base(top) == own.fork.base(
+                own.scan.tree.base[""].properties
             ):
-                found += self._inside(entry.path)
-        return sorted(set(found))
+                return found
+            brought = own.uncommitted - own.changes.keys()
+        return [it for it in found if it.kind not in UNCOMMITTED or path_of(it) not in brought]
 
-    def _expand(self, path: str) -> Iterator[str]:
-        place = self.root / path
-        if not is_folder(place) or not children(place):
-            yield path
-        elif not is_repository(place):
-            yield from self._inside(path)
-        elif not self._is_external(path):
-            yield path
-
-    def _inside(self, folder: str) -> Iterator[str]:
-        for child in children(self.root / folder):
-            if not self.tree.ignores(path := paths.join(folder, child.name)):
-                yield from self._expand(path)
-
-    def _is_external(self, path: str) -> bool:
-        return path in self.tree.base and self.tree.base[path].top == path
-
-    def work(self) -> list[Work]:
-        found = [work for entry in self.entries for work in self.work_in(entry)]
-        found += [Work("untracked", path) for path in self.untracked]
-        if any(entry.interrupted for entry in self.entries):
-            found.append(Work("operation", "an svn command is running, or was interrupted"))
-        externals = (entry.path for entry in self.entries if entry.item == "external")
-        tops = {row.top for row in self.tree.base.values()} if any(externals) else {""}
-        found += [work for top in sorted(tops) for work in _shelves(self.root / top)]
-        return list(dict.fromkeys(found))
-
-    def work_in(self, entry: Entry) -> Iterator[Work]:
-        name = entry.path or "."
-        if entry.conflicted:
-            yield Work("operation", f"conflict in {name}")
-        if entry.item in status.SCHEDULED:
-            yield Work("staged", name, f"{entry.item} {entry.moved_from or ''}")
-        elif entry.item not in status.UNCHANGED:
-            yield Work("changed", name)
-        if entry.props not in status.UNCHANGED:
-            row = self.tree.versioned.get(entry.path)
-            values = ascii(sorted(row.properties.items()) if row else None).encode()
-            yield Work("staged", f"properties of {name}", hashlib.sha256(values).hexdigest())
-        if entry.changelist:
-            yield Work("staged", f"{name} in changelist {entry.changelist}")
-        if entry.locked:
-            yield Work("lock", name)
+    @contextmanager
+    def _own_work(self, workspace: Workspace) -> Iterator[OwnWork]:
+        with tempfile.TemporaryDirectory(prefix="workpen-") as scratch:
+            yield OwnWork(self, workspace, (), Path(scratch))
 
 
-def _shelves(top: Path) -> Iterator[Work]:
-    """Read from the folder: the commands are experimental, and each release has other ones."""
-    for store in (top / ".svn/shelves", *children(top / ".svn/experimental/shelves")):
-        names = {file.name.partition(".")[0].partition("-")[0] for file in children(store)}
-        for name in sorted(names):
-            try:
-                yield Work("shelf", bytes.fromhex(name).decode())
-            except ValueError:
-                yield Work("shelf", name)
+def _has_merged(scan: Scan) -> bool:
+    if not any(entry.edited and not entry.path for entry in scan.entries):
+        return False
+    before, now = scan.tree.base[""].properties, scan.tree.versioned[""].properties
+    return before.get(MERGEINFO) != now.get(MERGEINFO)

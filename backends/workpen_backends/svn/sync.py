@@ -1,0 +1,157 @@
+"""Bringing a workspace up to a revision: by `svn update`, or on its own branch by `svn merge`."""
+
+import tempfile
+from pathlib import Path
+
+from workpen import Refused, delete_tree, redact, write_json
+from workpen_backends.svn import ancestry, guard, paths, position
+from workpen_backends.svn.apply import apply
+from workpen_backends.svn.draft import FOLDER, Draft, signature
+from workpen_backends.svn.excerpt import excerpt
+from workpen_backends.svn.landing import DraftTrial
+from workpen_backends.svn.own_work import OwnWork
+from workpen_backends.svn.position import Position
+from workpen_backends.svn.repository import START_FILE
+from workpen_backends.svn.scan import Scan
+from workpen_backends.svn.sent import Sent
+from workpen_backends.svn.three_way import decide
+from workpen_backends.svn.tree import Tree
+
+_POSTPONE = "--accept=postpone"
+
+
+class SyncTrial(DraftTrial):
+    advice = "Edit them, then run there: svn resolve --accept working --recursive ."
+
+    def __init__(self, own: OwnWork, onto: Position, may_go_back: bool) -> None:
+        self._own, self._onto = own, onto
+        self.into, self.revision = f"r{onto.revision}", str(onto.revision)
+        if self._is_up_to_date(may_go_back):
+            self.is_empty = True
+            return
+        scan = own.scan
+        self._draft = Draft(own.svn, Path(tempfile.mkdtemp(dir=own.scratch)), scan.files)
+        svn = self._draft.svn
+        missing = sorted(paths.outermost(scan.missing))
+        svn.each("delete", paths=missing)  # or svn would bring them back
+        conflicts = self._merge_parent() if own.is_on_branch else self._update()
+        self._leave_missing([path for path in missing if not paths.within(path, conflicts)])
+        self._keep_executable()
+
+        self.paths = {path or "." for path in self._draft.changed}
+        self.conflicts = {path or "." for path in conflicts}
+        self.edited = set(filter(self._is_in_the_way, self._draft.written))
+        self.is_empty = not self.paths and own.here.url == Position.newest_in(svn.folder).url
+
+    @property
+    def draft(self) -> Draft:
+        return self._draft
+
+    def land(self, staged: Path) -> None:
+        super().land(staged)
+        workspace = self._own.workspace
+        guard.install(workspace)  # there may be new externals
+        if not self._own.is_on_branch:
+            write_json(workspace.home / START_FILE, self._onto)
+
+    def _is_up_to_date(self, may_go_back: bool) -> bool:
+        own, onto = self._own, self._onto
+        if own.is_on_branch:
+            self._require_parent()
+            level = own.fork.level(own.scan.tree.versioned[""].properties)
+            return not ancestry.revisions(own.svn, onto, max(level, own.fork.newest))
+        if own.here.url != onto.url:
+            return False
+        if own.here.revision > onto.revision:
+            return not may_go_back
+        return Position.of(own.svn.folder).revisions == [onto.revision]
+
+    def _require_parent(self) -> None:
+        own, name = self._own, self._own.workspace.name
+        advice = f"to merge all the same, run there: svn merge {redact(self._onto.address)}"
+        if own.fork.parent.url != self._onto.url:
+            parent = redact(own.fork.parent.url)
+            raise Refused(f"the branch of {name} follows {parent}, and no other folder; {advice}")
+        if own.workspace.sparse:
+            raise Refused(
+                f"{name} is sparse, so only a part of its branch would be synced; {advice}"
+            )
+
+    def _update(self) -> set[str]:
+        svn, onto = self._draft.svn, self._onto
+        if self._own.here.url == onto.url:
+            svn.online("update", _POSTPONE, f"--revision={onto.revision}", ".")
+        else:
+            position.switch(svn, "", onto.address, _POSTPONE)
+        return self._settle()
+
+    def _merge_parent(self) -> set[str]:
+        """The merge stays uncommitted, so nothing on the server changes."""
+        own, svn = self._own, self._draft.svn
+        svn.online("update", _POSTPONE, "--ignore-externals", ".")  # a merge needs one revision
+        if conflicts := Scan(svn).conflicted:
+            return set(conflicts)
+        level = own.fork.level(own.scan.tree.versioned[""].properties)
+        svn.online(
+            "merge", _POSTPONE, f"--revision={level}:{self._onto.revision}", self._onto.address, "."
+        )
+        return self._settle()
+
+    def _settle(self) -> set[str]:
+        """Resolve the conflicts that the work has with its own merged self. Return the others."""
+        own, svn = self._own, self._draft.svn
+        found = Scan(svn)
+        conflicts = set(found.conflicted)
+        whole = paths.outermost(
+            {
+                it.path
+                for it in found.entries
+                if it.conflicted
+                and not (it.props == "conflicted" and found.tree.versioned[it.path].is_folder)
+            }
+        )
+        if not whole:
+            return conflicts
+        incoming = Scan(excerpt(svn, own.scratch, self._onto, whole=whole))
+        changes = {path: it for path, it in own.changes.items() if paths.within(path, whole)}
+        pending = Sent(own.workspace).pending(changes, incoming, own.scratch)
+        outcome, clashes = decide(incoming, pending, own.scan.moved(incoming.tree))
+        settled = {top for top in whole if not any(paths.within(it, [top]) for it in clashes)}
+        svn.each("revert", "--recursive", paths=sorted(settled))
+        known = {*changes, *incoming.tree.versioned, *Tree(svn).versioned}
+        apply(
+            svn,
+            {
+                path: outcome[path].new if path in outcome else incoming.tree.original(path)
+                for path in known
+                if paths.within(path, settled)
+            },
+        )
+        return {path for path in conflicts if not paths.within(path, settled)}
+
+    def _leave_missing(self, missing: list[str]) -> None:
+        """What was deleted without svn is again just missing."""
+        svn = self._draft.svn
+        tree = Tree(svn) if missing else None
+        gone = [it for it in missing if tree and it in tree.base and it not in tree.versioned]
+        svn.each("revert", "--recursive", paths=gone)
+        for path in gone:
+            delete_tree(svn.folder / path)
+
+    def _keep_executable(self) -> None:
+        """When svn updates a file whose `svn:executable` is uncommitted, it drops the mode."""
+        rows, root = self._own.scan.tree.versioned, self._draft.svn.folder
+        marked = [
+            it.path
+            for it in self._own.scan.entries
+            if it.props == "modified" and "svn:executable" in rows[it.path].properties
+        ]
+        for path in marked:
+            if (root / path).is_file() and not (mode := (root / path).stat().st_mode) & 0o100:
+                (root / path).chmod(mode | (mode & 0o444) >> 2)
+
+    def _is_in_the_way(self, path: str) -> bool:
+        """Whether it is ignored or in a nested repository, so that svn has not seen it."""
+        draft, found = self._draft, signature(self._draft.original / path)
+        is_folder = found == FOLDER == signature(draft.svn.folder / path)
+        return found is not None and path not in draft.seen and not is_folder
