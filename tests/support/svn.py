@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -39,6 +40,18 @@ def commit(folder, files, message="Change"):
     write(folder, files)
     svn(folder, "add", "--force", "--parents", *(f"{name}@" for name in files))
     svn(folder, "commit", "-m", message)
+
+
+def sabotage(tmp_path, monkeypatch, command, action):
+    """Put an svn on PATH that does `action` the first time that it is given `command`."""
+    fired = tmp_path / "fired"
+    script = f"""#!/bin/sh
+        if [ "$1" = {command} ] && mkdir '{fired}' 2>/dev/null; then {action}; fi
+        exec {shutil.which("svn")} "$@"
+    """
+    write(tmp_path, {"bin/svn": script})
+    (tmp_path / "bin/svn").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
 
 
 def schedule(folder):

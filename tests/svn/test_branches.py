@@ -4,7 +4,7 @@ import pytest
 
 from support.shell import write
 from support.svn import commit, svn
-from workpen import CommandFailed, NameTaken, Refused, WouldLoseWork
+from workpen import CommandFailed, Conflict, NameTaken, Refused, WouldLoseWork
 
 
 @pytest.fixture
@@ -121,3 +121,82 @@ def test_publish_never_commits_to_the_trunk(repo, workspaces):
     with pytest.raises(Refused, match="branch"):
         workspaces.publish(strayed, message="No")
     assert "work" not in repo.svn("cat", "^/trunk/README")
+
+
+def natively(repo, tmp_path, name):
+    """A colleague's checkout, after `svn merge` of a workspace's branch."""
+    svn(tmp_path, "checkout", repo.trunk, "native")
+    svn(tmp_path / "native", "merge", f"^/branches/worktree-{name}")
+    return tmp_path / "native"
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_commits_land_as_svn_merges_them(repo, workspaces, tmp_path, synced):
+    path = workspaces.create("own").path
+    svn(path, "move", "docs", "manual")
+    svn(path, "propset", "colour", "red", ".")
+    commit(path, {"README": "committed\n", "new/file": "new\n"})
+    repo.advance({"src/app.txt": "taken back later\n"})
+    if synced:
+        svn(path, "update")
+        svn(path, "merge", "^/trunk")
+        svn(path, "commit", "-m", "Sync")
+    repo.advance({"src/app.txt": "app\n"})
+    repo.svn("update")
+    assert "src/app.txt" not in [it.path for it in workspaces.diff("own").files]
+    workspaces.merge("own")
+    native = natively(repo, tmp_path, "own")
+    assert repo.files(repo.path) == repo.files(native)
+    assert repo.svn("status") == svn(native, "status")
+    repo.svn("commit", "-m", "Land")
+    assert repo.svn("mergeinfo", "--show-revs=eligible", "^/branches/worktree-own", "^/trunk") == ""
+    assert repo.svn("proplist", "--quiet", ".") == svn(native, "proplist", "--quiet", ".")
+
+
+def test_a_merge_goes_on_past_a_cherry_pick(repo, workspaces):
+    path = workspaces.create("own").path
+    write(path, {"first": "1\n"})
+    workspaces.merge("own")
+    for name in ("first", "second", "third"):
+        commit(path, {name: "1\n"})
+    picked = svn(path, "info", "--show-item=last-changed-revision", "second")
+    repo.svn("merge", f"--change={picked}", "^/branches/worktree-own")
+    assert workspaces.merge("own").files == ["third"]
+    repo.svn("commit", "-m", "Land")
+    assert repo.files(repo.path) == repo.files(path)
+
+
+def test_conflicting_commits_change_nothing(repo, workspaces):
+    path = workspaces.create("own").path
+    commit(path, {"README": "agent\n", "new": "new\n"})
+    commit(repo.path, {"README": "user\n"})
+    before = repo.state()
+    assert workspaces.conflicts() == [("own", None, ["README"])]
+    with pytest.raises(Conflict, match="README"):
+        workspaces.merge("own")
+    assert repo.state() == before
+
+
+def test_commits_land_beside_the_users_changes(repo, workspaces):
+    commit(workspaces.create("own").path, {"src/app.txt": "agent\n", "new": "agent\n"})
+    write(repo.path, {"README": "user\n", "new": "in the way\n"})
+    (repo.path / "docs/guide.txt").unlink()
+    with pytest.raises(Conflict, match="way: new"):
+        workspaces.merge("own")
+    (repo.path / "new").unlink()
+    assert workspaces.merge("own").files == ["new", "src/app.txt"]
+    status = [line.split() for line in repo.svn("status").splitlines()]
+    assert status == [
+        ["M", "."],
+        ["M", "README"],
+        ["!", "docs/guide.txt"],
+        ["A", "+", "new"],
+        ["M", "src/app.txt"],
+    ]
+
+
+def test_a_committed_file_from_setup_stays_behind(repo):
+    workspaces = repo.open(svn_server_branch=True, setup="echo secret > key")
+    repo.commit(workspace := workspaces.create("own"), {"README": "work\n"})
+    assert workspaces.merge(workspace).files == ["README"]
+    assert not (repo.path / "key").exists()

@@ -1,12 +1,11 @@
 """Merging into the main checkout, as local modifications."""
 
-import os
-import shutil
+import sys
 
 import pytest
 
-from support.shell import cli, write
-from support.svn import commit, svn
+from support.shell import cli, sh, write
+from support.svn import commit, sabotage, svn
 from workpen import CommandFailed, Conflict, Refused, delete_tree
 from workpen.testing import FILES
 
@@ -35,18 +34,6 @@ def change_everything(path):
 
 def seen(checkout):
     return checkout.files(checkout.path), checkout.state()
-
-
-def sabotage(tmp_path, monkeypatch, command, action):
-    """Put an svn on PATH that does `action` the first time that it is given `command`."""
-    fired = tmp_path / "fired"
-    script = f"""#!/bin/sh
-        if [ "$1" = {command} ] && mkdir '{fired}' 2>/dev/null; then {action}; fi
-        exec {shutil.which("svn")} "$@"
-    """
-    write(tmp_path, {"bin/svn": script})
-    (tmp_path / "bin/svn").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
 
 
 def test_every_kind_of_change_arrives_uncommitted(rich):
@@ -86,29 +73,44 @@ def test_a_failed_step_takes_everything_back(rich, tmp_path, monkeypatch, comman
     assert seen(rich) == before
 
 
-@pytest.mark.parametrize("command", ["move", "delete", "propset"])
-def test_a_killed_merge_loses_nothing_and_can_be_repeated(rich, tmp_path, monkeypatch, command):
+def test_a_killed_svn_leaves_no_trace_in_the_checkout(rich, tmp_path, monkeypatch):
     workspace = rich.open().create("all")
     change_everything(workspace.path)
-    write(rich.path, {"docs/guide.txt": "the user's\n"})
-    sabotage(tmp_path, monkeypatch, command, "kill -9 $PPID; exit 1")
+    before = seen(rich)
+    sabotage(tmp_path, monkeypatch, "propset", "kill -9 $PPID $$")
     cli(rich.path, "merge", "all", expect=-9)
-    assert (rich.path / "docs/guide.txt").read_text() == "the user's\n"
-    assert rich.open().status(workspace).holds_work
+    assert seen(rich) == before
+    assert rich.open().merge("all").outcome == "merged"
 
-    cli(rich.path, "merge", "all")
-    assert rich.files(rich.path) == rich.files(workspace.path) | {
-        "docs/guide.txt": (b"the user's\n", False),
-        "keywords.txt": (b"$Id$\nI\n2\n$URL$\n", False),
-    }
-    assert not [it for it in rich.svn("status").splitlines() if it.startswith(("?", "!", "~"))]
+
+@pytest.mark.parametrize("stands", [False, True])
+def test_a_kill_around_the_transaction_is_undone_or_finished(rich, stands):
+    workspaces = rich.open()
+    workspace = workspaces.create("all")
+    change_everything(workspace.path)
+    write(workspace.path, {"third/library/added": "in an external\n"})
+    before = seen(rich)
+    step = "_finish_externals" if stands else "share_pristines"
+    script = f"""if True:
+        import os, workpen, workpen_backends.svn.landing as landing
+        landing.{step} = lambda *_: os.kill(os.getpid(), 9)
+        workpen.Workspaces().merge("all")
+    """
+    sh(sys.executable, "-c", script, cwd=rich.path, check=False)
+    assert (rich.path / "tool").exists()
+    assert workspace in workspaces
+    if stands:
+        assert "A       third/library/added" in rich.svn("status")
+        assert not [it for it in rich.svn("status").splitlines() if it.startswith(("?", "!", "~"))]
+    else:
+        assert seen(rich) == before
 
 
 def test_an_edit_made_during_the_merge_survives(repo, workspaces, tmp_path, monkeypatch):
     workspace = workspaces.create("racing")
     svn(workspace.path, "move", "docs", "manual")
     write(workspace.path, {"README": "the workspace's\n"})
-    sabotage(tmp_path, monkeypatch, "move", "echo typed > README")
+    sabotage(tmp_path, monkeypatch, "move", f"echo typed > {repo.path}/README")
     with pytest.raises(Conflict, match="README"):
         workspaces.merge(workspace)
     assert repo.svn("status").split() == ["M", "README"]
@@ -203,3 +205,57 @@ def test_a_folder_of_another_level_is_not_merged_into_the_top(repo, base):
     with pytest.raises(Refused, match="workpen publish"):
         workspaces.merge(workspace)
     assert not (repo.path / "new").exists()
+
+
+def test_a_copy_keeps_its_history(repo, workspaces):
+    workspace = workspaces.create("job")
+    svn(workspace.path, "copy", "src", "again")
+    svn(workspace.path, "copy", "README", "docs/README")
+    write(workspace.path, {"again/app.txt": "edited\n"})
+    workspaces.merge(workspace)
+    assert repo.svn("status") == svn(workspace.path, "status")
+    assert repo.files(repo.path) == repo.files(workspace.path)
+
+
+def test_a_lock_passes_to_the_main_checkout(rich):
+    workspaces = rich.open()
+    workspace = workspaces.create("job")
+    svn(workspace.path, "lock", "needs-lock.txt")
+    write(workspace.path, {"needs-lock.txt": "edited\n"})
+    workspaces.merge(workspace)
+    workspaces.remove(workspace)
+    assert rich.leftovers() == ["lock"]
+    assert (rich.path / "needs-lock.txt").stat().st_mode & 0o200
+    rich.svn("commit", "-m", "Land")
+    assert rich.leftovers() == []
+
+
+@pytest.mark.parametrize("on_branch", [False, True])
+def test_landed_outlasts_later_edits_but_not_a_reverse_merge(repo, on_branch):
+    workspaces = repo.open(svn_server_branch=on_branch)
+    kept, undone = workspaces.create("kept"), workspaces.create("undone")
+    for workspace, name in ((kept, "README"), (undone, "src/app.txt")):
+        (commit if on_branch else write)(workspace.path, {name: "agent\n"})
+        workspaces.merge(workspace)
+        repo.commit_main()
+    landing = repo.svn("info", "--show-item=revision")
+    for text in ("edited\n", "edited again\n"):
+        commit(repo.path, {"README": text})
+    assert [workspaces.status(it).landed for it in (kept, undone)] == [True, True]
+    assert workspaces.merge(kept).outcome == "nothing"
+    repo.svn("update")
+    repo.svn("merge", f"--change=-{landing}", ".")
+    repo.commit_main()
+    assert workspaces.sweep(merged=True) == [kept]
+    assert workspaces.merge(undone).files == ["src/app.txt"]
+
+
+def test_the_forecast_sees_the_users_uncommitted_changes(repo, workspaces):
+    workspace = workspaces.create("job")
+    names = ["README", "docs/new", "src/deep/util.txt", "stray"]
+    write(workspace.path, dict.fromkeys([*names, "src/app.txt"], "agent\n"))
+    assert workspaces.status(workspace).conflicts == []
+    write(repo.path, {"README": "user\n", "stray": "user\n"})
+    repo.svn("delete", "docs")
+    repo.svn("propset", "colour", "red", "src/deep/util.txt")
+    assert workspaces.status(workspace).conflicts == names

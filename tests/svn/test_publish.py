@@ -1,12 +1,13 @@
 """Publishing a workspace that has no branch yet."""
 
+import shutil
 from functools import partial
 from itertools import count
 
 import pytest
 
 from support.shell import write
-from support.svn import SvnCheckout, commit, svn
+from support.svn import SvnCheckout, commit, sabotage, svn
 from workpen import CommandFailed, ConfigError, Refused, Workspaces
 from workpen.testing import FILES
 from workpen.testing.faults import interrupt
@@ -152,3 +153,26 @@ def test_a_fault_in_publish_loses_nothing(repo, workspaces, fault, then):
             assert step > 10
             break
     assert repo.svn("cat", "^/trunk/README") + "\n" == FILES["README"]
+
+
+def test_a_slow_hook_is_no_outage(repo, tmp_path):
+    write(tmp_path, {"remote.svn/hooks/pre-commit": "#!/bin/sh\n/bin/sleep 2\n"})
+    (tmp_path / "remote.svn/hooks/pre-commit").chmod(0o755)
+    workspaces = repo.open(timeout="1s")
+    write(workspaces.create("job").path, {"README": "work\n"})
+    workspaces.publish("job", message="Publish")
+    assert repo.published(workspaces.get("job"), "README") == "work\n"
+
+
+def test_a_commit_whose_answer_is_lost_is_found(repo, tmp_path, monkeypatch):
+    workspaces = repo.open(svn_server_branch=True)
+    path = workspaces.create("job").path
+    write(path, {"README": "work\n", "new/file": "new\n"})
+    svn(path, "move", "docs", "manual")
+    files = repo.files(path)
+    elsewhere = f'cp -a . {tmp_path}/twin; cd {tmp_path}/twin; {shutil.which("svn")} "$@"'
+    sabotage(
+        tmp_path, monkeypatch, "commit", f"{elsewhere}; echo 'svn: E210002: closed' >&2; exit 1"
+    )
+    assert workspaces.publish("job", message="Publish").revision == "4"
+    assert (repo.files(path), svn(path, "status")) == (files, "")

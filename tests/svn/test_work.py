@@ -81,7 +81,7 @@ def test_a_forced_removal_releases_only_the_workspaces_live_locks(repo, workspac
     workspace = workspaces.create("locking")
     svn(workspace.path, "lock", "README", "src/app.txt")
     repo.svn("lock", "--force", "README")
-    assert found(workspaces, workspace) == {("lock", "README"), ("lock", "src/app.txt")}
+    assert found(workspaces, workspace) == {("lock", "src/app.txt")}
     workspaces.remove(workspace, force=True)
     assert "Lock Token" in repo.svn("info", "^/trunk/README")
     assert "Lock Token" not in repo.svn("info", "^/trunk/src/app.txt")

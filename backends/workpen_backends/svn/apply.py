@@ -3,14 +3,16 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 
-from workpen import ancestors, batches, delete_tree, is_folder
+from workpen import ancestors, batches, delete_tree, is_folder, overlapping
 from workpen_backends.svn import paths
 from workpen_backends.svn.landing import changed_meanwhile
 from workpen_backends.svn.node import Node
 from workpen_backends.svn.origins import Origin
 from workpen_backends.svn.runner import Svn, target
+from workpen_backends.svn.scan import Scan
 from workpen_backends.svn.tree import Tree
 
 Wanted = Mapping[str, Node | None]
@@ -27,6 +29,21 @@ def apply(svn: Svn, wanted: Wanted, origins: Mapping[str, Origin] | None = None)
         carried = (path for path in Tree(svn).versioned if paths.within(path, origins))
         wanted = {**dict.fromkeys(carried), **wanted}
     _make(svn, wanted)
+
+
+@contextmanager
+def deleted_for_now(svn: Svn, missing: Collection[str]) -> Iterator[None]:
+    """An update would bring missing files back, and a merge refuses to run while there are any."""
+    outermost = sorted(paths.outermost(missing))
+    svn.each("delete", paths=outermost)
+    yield
+    if outermost:
+        scan = Scan(svn)
+        deleted = {it.path for it in scan.entries if it.item == "deleted"}.intersection(outermost)
+        deleted -= overlapping(deleted, set(scan.conflicted))
+        svn.each("revert", "--recursive", paths=sorted(deleted))
+        for path in deleted:
+            delete_tree(svn.folder / path)
 
 
 def _make(svn: Svn, wanted: Wanted) -> None:

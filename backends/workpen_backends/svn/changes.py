@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
-from urllib.parse import unquote
 
 from workpen import Changes, Method, Pushed, Refused, Scope, Trial, Work, Workspace, log, redact
 from workpen_backends.svn import diff, forecast, guard, publish
@@ -16,7 +15,6 @@ from workpen_backends.svn.own_work import OwnWork
 from workpen_backends.svn.paths import within
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.repository import own_branch, started_at, stored
-from workpen_backends.svn.runner import parse
 from workpen_backends.svn.scan import UNCOMMITTED, Scan, path_of
 from workpen_backends.svn.sent import Sent
 from workpen_backends.svn.sync import SyncTrial
@@ -44,23 +42,6 @@ class SvnChanges(Changes):
         if self.own.is_on_branch:
             return None
         return forecast.maybe_changed(self.workspace.path, self._root, self.paths)
-
-    @property
-    def committed(self) -> Collection[str]:
-        if not self.own.is_on_branch:
-            return ()
-        here, created = self.own.here, stored(self.workspace)["created"]
-        if here.revision == created:
-            return ()
-        span = f"--revision={here.revision}:{created + 1}"
-        history = parse(self.own.svn.online("log", "--xml", "--verbose", span, here.address))
-        repository = self._backend.origin.repository
-        tops = {
-            unquote(url.removeprefix(repository)) + "/"
-            for url in (here.url, self.own.fork.start.url)
-        }
-        added = [it.text or "" for it in history.iter("path") if it.attrib["action"] in "AR"]
-        return {path.removeprefix(top) for path in added for top in tops if path.startswith(top)}
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
         own, changes = self.own, self.own.changes
@@ -136,6 +117,8 @@ class SvnChanges(Changes):
     def _merge(self, *, with_history: bool) -> Trial:
         own, held = self.own, self._backend.own_locks(self.workspace)
         by_svn = with_history and own.is_on_branch and bool(self._commits)
+        if by_svn and self.workspace.sparse:  # svn would take back what a sync has left out
+            by_svn = own.committed_base == own.fork.start
         trial = MergeTrial(own, self._target, self.scope, held, by_svn=by_svn)
         trial.delivered = [*self._commits, *own.deliverable]
         return trial

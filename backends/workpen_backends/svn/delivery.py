@@ -37,8 +37,7 @@ class Deliver(Inspect):
         try:
             if here.url == own_branch(workspace):
                 fork = Fork.of(self.svn, workspace, here, self.origin.repository)
-                level = fork.level(database.top_properties(workspace.path))
-                here = Position(fork.parent.url, max(level, fork.newest))
+                here = fork.followed(database.top_properties(workspace.path))
             return len(self._revisions(main, here.revision)) if here.url == main.url else None
         except Unreachable:
             return None

@@ -7,12 +7,12 @@ nothing, and the core only has to put the files back. The databases of externals
 import os
 import shutil
 from abc import abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from workpen import Conflict, Trial, copy_file, delete_tree, is_folder, link_or_copy
+from workpen import Conflict, Trial, ancestors, copy_file, delete_tree, is_folder, link_or_copy
 from workpen_backends.svn import database, rows
 from workpen_backends.svn.draft import FOLDER, Draft, share_pristines, signature
 
@@ -145,11 +145,8 @@ def _finish_externals(draft: Path, root: Path, states: dict[str, str]) -> None:
             with database.connect(root / top, "rw", flush=True) as writer:
                 if rows.state_of(writer) == states[top]:
                     _take_over(writer, draft / top, root / top)
-    _drop_externals(root, states.keys() - {"", *wanted})
-
-
-def _drop_externals(root: Path, tops: Collection[str]) -> None:
-    for top in sorted(tops, reverse=True):
+    for top in sorted(states.keys() - {"", *wanted}, reverse=True):
         delete_tree(root / top / ".svn")
-        with suppress(OSError):  # it holds files that svn has left because they were edited
-            (root / top).rmdir()
+        for folder in (it for it in (top, *ancestors(top)) if not (draft / it).exists()):
+            with suppress(OSError):  # it holds ignored files
+                (root / folder).rmdir()

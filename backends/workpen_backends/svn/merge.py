@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Scope
+from workpen import Scope, delete_tree
 from workpen_backends.svn import locks, origins, paths
-from workpen_backends.svn.apply import Wanted, apply
+from workpen_backends.svn.apply import Wanted, apply, deleted_for_now
 from workpen_backends.svn.draft import Draft, duplicate, signature
 from workpen_backends.svn.landing import DraftTrial, changed_meanwhile
 from workpen_backends.svn.node import MERGEINFO
@@ -57,9 +57,8 @@ class MergeTrial(DraftTrial):
         draft, made = self._copy, self._origins
         wanted: Wanted = {path: change.new for path, change in self._outcome.items()}
         if self._has_commits:
-            draft.svn.each("resolve", "--accept=working", "--depth=empty", paths=self._disputed)
-            merged = Tree(draft.svn)
-            wanted = self._corrections(merged)
+            disputed, merged = self._disputed, Tree(draft.svn)
+            wanted = self._corrections(merged, disputed)
             made = {
                 path: origin
                 for path, origin in made.items()
@@ -101,20 +100,29 @@ class MergeTrial(DraftTrial):
     def _disputed(self) -> set[str]:
         """Have svn merge the commits into the draft, and return where it found conflicts."""
         own, svn = self._own, self._copy.svn
-        base = own.fork.base(own.scan.tree.base[""].properties)
+        base = own.committed_base
         if base == own.fork.start:
             sources = (f"--revision={base.revision}:{own.here.revision}", own.here.address)
         else:
             sources = (base.address, own.here.address)
-        svn.online("merge", "--accept=postpone", "--allow-mixed-revisions", *sources, ".")
-        return set(Scan(svn).conflicted)
+        for path in self._outcome.keys() - self._target.tree.versioned.keys():
+            delete_tree(svn.folder / path)  # svn skips what an unversioned file is in the way of
+        disputed: set[str] = set()
+        with deleted_for_now(svn, self._target.missing):
+            while True:
+                is_finished = svn.merge(*sources)
+                disputed.update(conflicted := Scan(svn).conflicted)
+                svn.each("resolve", "--accept=working", "--depth=empty", paths=conflicted)
+                if is_finished or not conflicted:
+                    return disputed
 
-    def _corrections(self, merged: Tree) -> Wanted:
+    def _corrections(self, merged: Tree, disputed: set[str]) -> Wanted:
         """What `three_way` has decided, wherever svn did not know enough. Its mergeinfo stays."""
         before, own = self._target.tree, self._own
         wanted = {}
-        for path in {*own.committed, *own.uncommitted, *own.changes, *self._disputed}:
-            if path in self._by_svn and not paths.within(path, self._disputed):
+        for path in {*own.committed, *own.uncommitted, *own.changes, *disputed}:
+            is_merged = path in self._by_svn and merged.current(path) != before.current(path)
+            if is_merged and not paths.within(path, disputed):
                 continue
             node = self._outcome[path].new if path in self._outcome else before.current(path)
             if node and (row := merged.versioned.get(path)):
@@ -124,10 +132,12 @@ class MergeTrial(DraftTrial):
         return wanted
 
     def _is_for_svn(self, path: str) -> bool:
-        """svn would skip a file that the target lacks, and say no more about it."""
+        """svn would skip a file that the target lacks, and give the top the branch's `FOLLOWS`."""
         own, change = self._own, self._own.changes.get(path)
         is_skipped = change and change.keeps_kind and not self._target.tree.current(path)
-        return bool(change) and not (path in own.uncommitted or path in self._sent or is_skipped)
+        return bool(change and path) and not (
+            path in own.uncommitted or path in self._sent or is_skipped
+        )
 
     def _is_edited(self, path: str) -> bool:
         """The only edit in the target that is never in the way is to a folder's properties."""

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Work, Workspace, ancestors, is_repository
+from workpen import Cone, Work, Workspace, ancestors, is_repository
 from workpen_backends.svn import ancestry, paths, status
-from workpen_backends.svn.ancestry import Fork
+from workpen_backends.svn.ancestry import FOLLOWS, Difference, Fork
+from workpen_backends.svn.database import Properties
 from workpen_backends.svn.excerpt import excerpt
-from workpen_backends.svn.node import NO_TEXT, Change, Node
+from workpen_backends.svn.node import MERGEINFO, NO_TEXT, Change, Node
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.repository import SvnRepository, own_branch, stored
 from workpen_backends.svn.scan import UNCOMMITTED, Scan, path_of
@@ -44,6 +45,16 @@ class OwnWork:
     def fork(self) -> Fork:
         return Fork.of(self.svn, self.workspace, self.here, self._backend.origin.repository)
 
+    @property
+    def top(self) -> Properties:
+        """The top folder's properties, uncommitted ones included."""
+        return self.scan.tree.versioned[""].properties
+
+    @property
+    def committed_base(self) -> Position:
+        """The branch's base on the server, which knows nothing of an uncommitted sync."""
+        return self.fork.base(self.scan.tree.base[""].properties)
+
     @cached_property
     def uncommitted(self) -> set[str]:
         """With what an uncommitted sync has changed."""
@@ -59,14 +70,13 @@ class OwnWork:
         """Each path at which the branch differs from its base, with what the base has there."""
         if not self.is_on_branch:
             return {}
-        top, is_new = (
-            self.scan.tree.versioned[""],
-            self.here.revision == stored(self.workspace)["created"],
-        )
+        is_new = self.here.revision == stored(self.workspace)["created"]
         if is_new and "" not in self.uncommitted:
             return {}
-        base = self.fork.base(top.properties)
+        base = self.fork.base(self.top)
         found = ancestry.differences(self.svn, base, self.here)
+        if self.workspace.sparse and base != self.fork.start:
+            found = list(filter(self._is_checked_out, found))  # a sync has left out the rest
         changed = {it.path for it in found if it.item not in ("added", "deleted")}
         deleted = paths.outermost({it.path for it in found if it.item == "deleted"})
         nodes: dict[str, Node | None] = {it.path: None for it in found}
@@ -127,6 +137,21 @@ class OwnWork:
             return None
         return node._replace(properties=original.properties) if node.kind == original.kind else node
 
+    def _is_checked_out(self, difference: Difference) -> bool:
+        path, tree, cone = difference.path, self.scan.tree, Cone.of(self.workspace.sparse)
+        is_loose_file = not difference.is_folder and paths.parent(path) in cone.above
+        return (
+            path in tree.base
+            or path in tree.versioned
+            or paths.within(path, cone.whole)
+            or is_loose_file
+        )
+
     def _plain(self, node: Node | None) -> Node | None:
-        """What a branch has taken from its parent means nothing on the parent."""
-        return node.with_mergeinfo(None) if node and self.is_on_branch else node
+        """What a branch notes about its parent means nothing on the parent."""
+        if not (node and self.is_on_branch):
+            return node
+        kept = {
+            name: it for name, it in node.properties.items() if name not in (MERGEINFO, FOLLOWS)
+        }
+        return node._replace(properties=kept)

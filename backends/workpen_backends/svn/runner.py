@@ -92,6 +92,16 @@ class Svn:
                 options |= {"may_ask": True, "input": stdin, "watch": answer}
                 return self(command, *login, *args, **options)
 
+    def merge(self, *sources: str) -> bool:
+        """Merge into the top. False if svn has stopped at a conflict, with revisions to go."""
+        try:
+            self.online("merge", "--accept=postpone", "--allow-mixed-revisions", *sources, ".")
+        except CommandFailed as error:
+            if "E155015" not in error.stderr:
+                raise
+            return False
+        return True
+
     def ask(self, command: str, *args: str) -> "Element | None":
         """The server's answer, or None if it has no such path or revision."""
         try:

@@ -3,9 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from workpen import Refused, delete_tree, redact, write_json
+from workpen import overlapping, redact, write_json
 from workpen_backends.svn import ancestry, guard, paths, position
-from workpen_backends.svn.apply import apply
+from workpen_backends.svn.ancestry import FOLLOWS
+from workpen_backends.svn.apply import apply, deleted_for_now
 from workpen_backends.svn.draft import FOLDER, Draft, signature
 from workpen_backends.svn.excerpt import excerpt
 from workpen_backends.svn.landing import DraftTrial
@@ -25,17 +26,17 @@ class SyncTrial(DraftTrial):
 
     def __init__(self, own: OwnWork, onto: Position, may_go_back: bool) -> None:
         self._own, self._onto = own, onto
-        self.into, self.revision = f"r{onto.revision}", str(onto.revision)
+        self.revision = str(onto.revision)
+        self._followed = own.fork.followed(own.top) if own.is_on_branch else own.here
+        self.into = f"r{onto.revision}" if self._followed.url == onto.url else redact(onto.address)
         if self._is_up_to_date(may_go_back):
             self.is_empty = True
             return
         scan = own.scan
         self._draft = Draft(own.svn, Path(tempfile.mkdtemp(dir=own.scratch)), scan.files)
         svn = self._draft.svn
-        missing = sorted(paths.outermost(scan.missing))
-        svn.each("delete", paths=missing)  # or svn would bring them back
-        conflicts = self._merge_parent() if own.is_on_branch else self._update()
-        self._leave_missing([path for path in missing if not paths.within(path, conflicts)])
+        with deleted_for_now(svn, scan.missing):
+            conflicts = self._merge_parent() if own.is_on_branch else self._update()
         self._keep_executable()
 
         self.paths = {path or "." for path in self._draft.changed}
@@ -55,27 +56,14 @@ class SyncTrial(DraftTrial):
             write_json(workspace.home / START_FILE, self._onto)
 
     def _is_up_to_date(self, may_go_back: bool) -> bool:
-        own, onto = self._own, self._onto
-        if own.is_on_branch:
-            self._require_parent()
-            level = own.fork.level(own.scan.tree.versioned[""].properties)
-            return not ancestry.revisions(own.svn, onto, max(level, own.fork.newest))
-        if own.here.url != onto.url:
+        own, now, onto = self._own, self._followed, self._onto
+        if now.url != onto.url:
             return False
-        if own.here.revision > onto.revision:
+        if own.is_on_branch:
+            return not ancestry.revisions(own.svn, onto, now.revision)
+        if now.revision > onto.revision:
             return not may_go_back
         return Position.of(own.svn.folder).revisions == [onto.revision]
-
-    def _require_parent(self) -> None:
-        own, name = self._own, self._own.workspace.name
-        advice = f"to merge all the same, run there: svn merge {redact(self._onto.address)}"
-        if own.fork.parent.url != self._onto.url:
-            parent = redact(own.fork.parent.url)
-            raise Refused(f"the branch of {name} follows {parent}, and no other folder; {advice}")
-        if own.workspace.sparse:
-            raise Refused(
-                f"{name} is sparse, so only a part of its branch would be synced; {advice}"
-            )
 
     def _update(self) -> set[str]:
         svn, onto = self._draft.svn, self._onto
@@ -89,12 +77,29 @@ class SyncTrial(DraftTrial):
         """The merge stays uncommitted, so nothing on the server changes."""
         own, svn = self._own, self._draft.svn
         svn.online("update", _POSTPONE, "--ignore-externals", ".")  # a merge needs one revision
-        if conflicts := Scan(svn).conflicted:
-            return set(conflicts)
-        level = own.fork.level(own.scan.tree.versioned[""].properties)
-        svn.online(
-            "merge", _POSTPONE, f"--revision={level}:{self._onto.revision}", self._onto.address, "."
-        )
+        if conflicts := set(Scan(svn).conflicted):
+            return conflicts
+        level, onto = own.fork.level(own.top), self._onto
+        if loose := own.scan.files - own.scan.tree.versioned.keys() - own.scan.tree.base.keys():
+            # svn skips what an unversioned file is in the way of. An added one is a conflict.
+            arriving = ancestry.differences(svn, own.fork.base(own.top), onto)
+            added = {it.path for it in arriving if it.item == "added"}
+            svn.each(
+                "add",
+                "--parents",
+                "--depth=empty",
+                "--no-ignore",
+                paths=sorted(overlapping(loose, added)),
+            )
+        if level.url == onto.url:
+            sources = (f"--revision={level.revision}:{onto.revision}", onto.address)
+            while not svn.merge(*sources):
+                if conflicts := self._settle():
+                    return conflicts
+            return self._settle()
+        svn.merge("--ignore-ancestry", own.fork.base(own.top).address, onto.address)
+        folder = "^" + onto.address.removeprefix(own.fork.repository)
+        svn("propset", "--", FOLLOWS, folder, ".")
         return self._settle()
 
     def _settle(self) -> set[str]:
@@ -128,15 +133,6 @@ class SyncTrial(DraftTrial):
             },
         )
         return {path for path in conflicts if not paths.within(path, settled)}
-
-    def _leave_missing(self, missing: list[str]) -> None:
-        """What was deleted without svn is again just missing."""
-        svn = self._draft.svn
-        tree = Tree(svn) if missing else None
-        gone = [it for it in missing if tree and it in tree.base and it not in tree.versioned]
-        svn.each("revert", "--recursive", paths=gone)
-        for path in gone:
-            delete_tree(svn.folder / path)
 
     def _keep_executable(self) -> None:
         """When svn updates a file whose `svn:executable` is uncommitted, it drops the mode."""

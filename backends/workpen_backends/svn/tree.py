@@ -85,10 +85,11 @@ class Tree:
         row = self.base.get(path)
         if row is None or row.is_folder:
             return row and Node("folder", NO_TEXT, row.properties)
-        try:
-            file = self.pristine(row)
-            text = Text(file.stem, file.stat().st_size, file)
-        except FileNotFoundError:  # a working copy may be set to keep none
+        file = self.pristine(row)
+        text = Text(file.stem, file.stat().st_size if file.exists() else 0, file)
+        if text.checksum == NO_TEXT.checksum:
+            text = NO_TEXT
+        elif not text.size:  # a working copy may be set to keep none, or a power cut has emptied it
             address = f"{row.url}@{row.revision}"
             text = Text.of(self._svn.online("cat", "--ignore-keywords", address).stdout)
         return Node.stored(text, row.properties)

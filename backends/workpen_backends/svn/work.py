@@ -9,7 +9,7 @@ from workpen import Status, Work, Workspace
 from workpen_backends.svn import locks
 from workpen_backends.svn.branches import Branches
 from workpen_backends.svn.landed import has_landed
-from workpen_backends.svn.node import MERGEINFO, Change
+from workpen_backends.svn.node import Change
 from workpen_backends.svn.own_work import OwnWork
 from workpen_backends.svn.repository import own_branch
 from workpen_backends.svn.scan import UNCOMMITTED, Scan, path_of
@@ -27,7 +27,7 @@ class Inspect(Branches):
         if any(work.kind == "lock" for work in local):
             own = locks.by_path(scan.tree, self.own_locks(workspace))
             local = [work for work in local if work.kind != "lock" or path_of(work) in own]
-        if own_branch(workspace) and _has_merged(scan):
+        if own_branch(workspace) and any(it.edited and not it.path for it in scan.entries):
             local = self._without_synced(workspace, local)
         landed = remote.landed
         if landed and workspace.branch_state.stays:  # else the core asks, by way of `undelivered`
@@ -69,10 +69,7 @@ class Inspect(Branches):
     def _without_synced(self, workspace: Workspace, found: list[Work]) -> list[Work]:
         """An uncommitted merge from the parent holds nothing that the server lacks."""
         with self._own_work(workspace) as own:
-            top = own.scan.tree.versioned[""].properties
-            if not own.is_on_branch or own.fork.base(top) == own.fork.base(
-                own.scan.tree.base[""].properties
-            ):
+            if not own.is_on_branch or own.fork.base(own.top) == own.committed_base:
                 return found
             brought = own.uncommitted - own.changes.keys()
         return [it for it in found if it.kind not in UNCOMMITTED or path_of(it) not in brought]
@@ -81,10 +78,3 @@ class Inspect(Branches):
     def _own_work(self, workspace: Workspace) -> Iterator[OwnWork]:
         with tempfile.TemporaryDirectory(prefix="workpen-") as scratch:
             yield OwnWork(self, workspace, (), Path(scratch))
-
-
-def _has_merged(scan: Scan) -> bool:
-    if not any(entry.edited and not entry.path for entry in scan.entries):
-        return False
-    before, now = scan.tree.base[""].properties, scan.tree.versioned[""].properties
-    return before.get(MERGEINFO) != now.get(MERGEINFO)
