@@ -259,3 +259,20 @@ def test_the_forecast_sees_the_users_uncommitted_changes(repo, workspaces):
     repo.svn("delete", "docs")
     repo.svn("propset", "colour", "red", "src/deep/util.txt")
     assert workspaces.status(workspace).conflicts == names
+
+
+def test_a_move_and_a_deletion_of_one_file_conflict(repo, workspaces):
+    svn(workspaces.create("moves").path, "move", "README", "docs/README")
+    (workspaces.create("deletes").path / "README").unlink()
+    assert workspaces.conflicts() == [("moves", "deletes", ["README"])]
+    results = workspaces.merge_each(["moves", "deletes"])
+    assert [it.outcome for it in results] == ["merged", "conflict"]
+    assert results[0].into == "^/trunk"
+
+
+def test_the_users_svn_command_during_check_is_kept(repo):
+    workspaces = repo.open(check=f"svn propset colour red {repo.path}/docs")
+    write(workspaces.create("job").path, {"new": "new\n"})
+    with pytest.raises(Conflict, match="try again"):
+        workspaces.merge("job")
+    assert repo.svn("status").split() == ["M", "docs"]

@@ -76,6 +76,8 @@ class SvnChanges(Changes):
 
     def conflicts_with(self, other: Self) -> Collection[str]:
         found = forecast.clashes_between(self.pending, other.pending, self._target.tree)
+        deleted = {it for it in self.pending.keys() & other.pending if not self.pending[it].new}
+        found |= deleted & self.own.scan.moved_apart(other.own.scan)
         return {path or "." for path in found}
 
     def ignored(self) -> Collection[str]:
@@ -85,7 +87,7 @@ class SvnChanges(Changes):
         backend, workspace = self._backend, self.workspace
         position = backend.place_to_sync(onto)
         self._require_same_level(position)
-        if own_branch(workspace) and not self.own.is_on_branch:
+        if own_branch(workspace):
             backend.require_current(workspace)
         everything = OwnWork(backend, workspace, (), self.scope.scratch)
         return SyncTrial(everything, position, may_go_back=onto not in (None, "fresh", "head"))

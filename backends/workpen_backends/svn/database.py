@@ -46,9 +46,8 @@ def connect(root: Path, mode: str = "ro", *, flush: bool = False) -> Iterator["C
                 raise Unreadable(f"{root} has working-copy format {found}, which is not supported")
             yield database
     except sqlite3.Error as error:
-        raise Unreadable(
-            f"the working copy {root} cannot be used: {error}; try `svn cleanup` there"
-        ) from error
+        advice = "" if "disk is full" in str(error) else "; try `svn cleanup` there"
+        raise Unreadable(f"the working copy {root} cannot be used: {error}{advice}") from error
 
 
 def lay_out(root: Path) -> None:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _FILES_WRITTEN = "files-written"
+_PARTIAL = ".svn/tmp/workpen"
+"""Not beside the file, where a kill would leave it for the user to find."""
 
 
 class Note(TypedDict):
@@ -44,24 +46,22 @@ class DraftTrial(Trial):
                 link_or_copy(file, folder / path)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
-        self.note = self._note()
+        draft, paths = self.draft, sorted(self.draft.changed)
+        known = rows.digest(map(draft.schedule.get, paths))
+        self.note = Note(
+            draft=draft.svn.folder.name, states=draft.states, paths=paths, schedule=known
+        )
 
     def land(self, staged: Path) -> None:
-        draft = self.draft
+        draft, root = self.draft, self.draft.original
         # The open transaction keeps other svn commands out while the files are written.
-        with database.connect(draft.original, "rw", flush=True) as writer:
-            if rows.state_of(writer) != draft.states[""] or any(
-                rows.state(draft.original / top) != state
-                for top, state in draft.states.items()
-                if top
-            ):
-                raise Conflict(
-                    f"nothing was changed: svn was used in {draft.original} meanwhile; try again"
-                )
-            self._write_files(draft.original, self._require_unchanged)
-            (draft.svn.folder.with_name(_FILES_WRITTEN)).touch()
-            _take_over(writer, draft.svn.folder, draft.original)
-        _finish_externals(draft.svn.folder, draft.original, draft.states)
+        with database.connect(root, "rw", flush=True) as writer:
+            if draft.states != {top: rows.state(root / top) for top in draft.states}:
+                raise Conflict(f"nothing was changed: svn was used in {root} meanwhile; try again")
+            self._write_files(root, self._require_unchanged)
+            draft.svn.folder.with_name(_FILES_WRITTEN).touch()
+            _take_over(writer, draft.svn.folder, root)
+        _finish_externals(draft.svn.folder, root, draft.states)
 
     def carry_to(self, copy: Path) -> None:
         """Land in a duplicate of the checkout, which nobody else uses."""
@@ -70,18 +70,10 @@ class DraftTrial(Trial):
             with database.connect(copy / top, "rw") as writer:
                 _take_over(writer, self.draft.svn.folder / top, copy / top)
 
-    def _note(self) -> Note:
-        draft, paths = self.draft, sorted(self.draft.changed)
-        schedule = rows.digest(map(draft.schedule.get, paths))
-        return Note(
-            draft=draft.svn.folder.name, states=draft.states, paths=paths, schedule=schedule
-        )
-
     def _require_unchanged(self, path: str) -> None:
-        now = signature(self.draft.original / path)
-        if now != self.draft.seen.get(path) and not (
-            now == FOLDER == signature(self.draft.svn.folder / path)
-        ):
+        draft, now = self.draft, signature(self.draft.original / path)
+        is_made_anyway = now == FOLDER == signature(draft.svn.folder / path)
+        if now != draft.seen.get(path) and not is_made_anyway:
             raise changed_meanwhile(path)
 
     def _write_files(self, root: Path, check: Callable[[str], None]) -> None:
@@ -97,8 +89,7 @@ class DraftTrial(Trial):
             elif not new and signature(place) not in (None, FOLDER):
                 check(path)
                 place.unlink()
-        # Not beside the file, where a kill would leave it for the user to find.
-        partial = root / ".svn/tmp/workpen"
+        partial = root / _PARTIAL
         for path in written:
             if (new := signature(source / path)) == FOLDER:
                 (root / path).mkdir(exist_ok=True)
@@ -120,7 +111,7 @@ def recover(root: Path, note: Note, scratch: Path) -> bool | None:
         if (root / top / ".svn/wc.db").exists():
             with database.connect(root / top, "rw"):  # only a writer rolls a dead transaction back
                 pass
-    (root / ".svn/tmp/workpen").unlink(missing_ok=True)
+    (root / _PARTIAL).unlink(missing_ok=True)
     if rows.digest(map(rows.schedule(root).get, note["paths"])) == note["schedule"]:
         return False
     if not (scratch / _FILES_WRITTEN).exists():
@@ -138,7 +129,7 @@ def _finish_externals(draft: Path, root: Path, states: dict[str, str]) -> None:
     wanted = [top for top in database.working_copies(draft) if top]
     for top in wanted:
         if not (root / top / ".svn").exists():
-            delete_tree(partial := root / ".svn/tmp/workpen-external")
+            delete_tree(partial := root / f"{_PARTIAL}-external")
             shutil.copytree(draft / top / ".svn", partial)
             partial.rename(root / top / ".svn")
         elif top in states:

@@ -33,11 +33,11 @@ class MergeTrial(DraftTrial):
         by_svn: bool,
     ) -> None:
         self._own, self._target, self._scope = own, target, scope
-        self.into = scope.into.name if scope.into else str(target.root)
+        self.into = scope.into.name if scope.into else f"^/{target.tree.base[''].place}"
         self._sent = Sent(own.workspace)
         self._seen = {path: signature(target.root / path) for path in own.changes}
         pending = self._sent.pending(own.changes, target, own.scratch)
-        self._outcome, clashes = decide(target, pending, own.scan.moved(target.tree))
+        self._outcome, clashes = decide(target, pending, own.scan.moved_apart(target))
         self._has_commits = by_svn and bool(own.committed)
         self._by_svn = set(filter(self._is_for_svn, own.committed)) if by_svn else set()
         self._locks = locks.by_path(target.tree, held)
@@ -132,12 +132,13 @@ class MergeTrial(DraftTrial):
         return wanted
 
     def _is_for_svn(self, path: str) -> bool:
-        """svn would skip a file that the target lacks, and give the top the branch's `FOLLOWS`."""
         own, change = self._own, self._own.changes.get(path)
-        is_skipped = change and change.keeps_kind and not self._target.tree.current(path)
-        return bool(change and path) and not (
-            path in own.uncommitted or path in self._sent or is_skipped
-        )
+        if not change or path in own.uncommitted or path in self._sent:
+            return False
+        if not path:  # svn would give the top the branch's `FOLLOWS`
+            return False
+        # It would skip a file that the target lacks, and report no conflict.
+        return not change.keeps_kind or self._target.tree.current(path) is not None
 
     def _is_edited(self, path: str) -> bool:
         """The only edit in the target that is never in the way is to a folder's properties."""

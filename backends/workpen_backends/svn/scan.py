@@ -86,10 +86,14 @@ class Scan:
     def missing(self) -> set[str]:
         return {entry.path for entry in self.entries if entry.item == "missing"}
 
-    def moved(self, target: Tree) -> set[str]:
-        """The sources of the moves whose destination `target` lacks."""
-        ends = ((entry.moved_from, entry.path) for entry in self.entries)
-        return {source for source, path in ends if source and path not in target.versioned}
+    def moved_apart(self, other: "Scan") -> set[str]:
+        """What either side has moved to a place that the other one lacks."""
+        return {
+            entry.moved_from
+            for ours, theirs in ((self, other), (other, self))
+            for entry in ours.entries
+            if entry.moved_from and entry.path not in theirs.tree.versioned
+        }
 
     def work(self) -> list[Work]:
         found = [work for entry in self.entries for work in self._work_in(entry)]

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from workpen import overlapping, redact, write_json
+from workpen import ancestors, overlapping, redact, write_json
 from workpen_backends.svn import ancestry, guard, paths, position
 from workpen_backends.svn.ancestry import FOLLOWS
 from workpen_backends.svn.apply import apply, deleted_for_now
@@ -15,6 +15,7 @@ from workpen_backends.svn.position import Position
 from workpen_backends.svn.repository import START_FILE
 from workpen_backends.svn.scan import Scan
 from workpen_backends.svn.sent import Sent
+from workpen_backends.svn.status import Entry
 from workpen_backends.svn.three_way import decide
 from workpen_backends.svn.tree import Tree
 
@@ -42,7 +43,8 @@ class SyncTrial(DraftTrial):
         self.paths = {path or "." for path in self._draft.changed}
         self.conflicts = {path or "." for path in conflicts}
         self.edited = set(filter(self._is_in_the_way, self._draft.written))
-        self.is_empty = not self.paths and own.here.url == Position.newest_in(svn.folder).url
+        if not self.paths and self._followed.url == onto.url:
+            self.is_empty = not ancestry.revisions(svn, onto, self._followed.revision)
 
     @property
     def draft(self) -> Draft:
@@ -76,21 +78,10 @@ class SyncTrial(DraftTrial):
     def _merge_parent(self) -> set[str]:
         """The merge stays uncommitted, so nothing on the server changes."""
         own, svn = self._own, self._draft.svn
-        svn.online("update", _POSTPONE, "--ignore-externals", ".")  # a merge needs one revision
-        if conflicts := set(Scan(svn).conflicted):
-            return conflicts
+        # A merge needs one revision. The workspace has all of its branch, so no file changes.
+        svn.online("update", "--ignore-externals", f"--revision={own.here.revision}", ".")
+        self._add_obstructions()
         level, onto = own.fork.level(own.top), self._onto
-        if loose := own.scan.files - own.scan.tree.versioned.keys() - own.scan.tree.base.keys():
-            # svn skips what an unversioned file is in the way of. An added one is a conflict.
-            arriving = ancestry.differences(svn, own.fork.base(own.top), onto)
-            added = {it.path for it in arriving if it.item == "added"}
-            svn.each(
-                "add",
-                "--parents",
-                "--depth=empty",
-                "--no-ignore",
-                paths=sorted(overlapping(loose, added)),
-            )
         if level.url == onto.url:
             sources = (f"--revision={level.revision}:{onto.revision}", onto.address)
             while not svn.merge(*sources):
@@ -102,36 +93,31 @@ class SyncTrial(DraftTrial):
         svn("propset", "--", FOLLOWS, folder, ".")
         return self._settle()
 
+    def _add_obstructions(self) -> None:
+        """A merge skips what an unversioned file is in the way of. An added one is a conflict."""
+        own, svn, tree = self._own, self._draft.svn, self._own.scan.tree
+        if loose := own.scan.files.difference(tree.versioned, tree.base):
+            arriving = ancestry.differences(svn, own.fork.base(own.top), self._onto)
+            found = overlapping(loose, {it.path for it in arriving if it.item == "added"})
+            svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=sorted(found))
+
     def _settle(self) -> set[str]:
         """Resolve the conflicts that the work has with its own merged self. Return the others."""
         own, svn = self._own, self._draft.svn
         found = Scan(svn)
         conflicts = set(found.conflicted)
-        whole = paths.outermost(
-            {
-                it.path
-                for it in found.entries
-                if it.conflicted
-                and not (it.props == "conflicted" and found.tree.versioned[it.path].is_folder)
-            }
-        )
+        whole = paths.outermost({it.path for it in found.entries if _may_settle(found.tree, it)})
         if not whole:
             return conflicts
         incoming = Scan(excerpt(svn, own.scratch, self._onto, whole=whole))
         changes = {path: it for path, it in own.changes.items() if paths.within(path, whole)}
         pending = Sent(own.workspace).pending(changes, incoming, own.scratch)
-        outcome, clashes = decide(incoming, pending, own.scan.moved(incoming.tree))
+        outcome, clashes = decide(incoming, pending, own.scan.moved_apart(incoming))
         settled = {top for top in whole if not any(paths.within(it, [top]) for it in clashes)}
         svn.each("revert", "--recursive", paths=sorted(settled))
         known = {*changes, *incoming.tree.versioned, *Tree(svn).versioned}
-        apply(
-            svn,
-            {
-                path: outcome[path].new if path in outcome else incoming.tree.original(path)
-                for path in known
-                if paths.within(path, settled)
-            },
-        )
+        wanted = {it: incoming.tree.original(it) for it in known if paths.within(it, settled)}
+        apply(svn, wanted | {it: outcome[it].new for it in outcome if it in wanted})
         return {path for path in conflicts if not paths.within(path, settled)}
 
     def _keep_executable(self) -> None:
@@ -151,3 +137,13 @@ class SyncTrial(DraftTrial):
         draft, found = self._draft, signature(self._draft.original / path)
         is_folder = found == FOLDER == signature(draft.svn.folder / path)
         return found is not None and path not in draft.seen and not is_folder
+
+
+def _may_settle(tree: Tree, entry: Entry) -> bool:
+    """Not a folder's properties, and nothing that is switched or comes from an external."""
+    if not entry.conflicted:
+        return False
+    nearest = next(it for it in (entry.path, *ancestors(entry.path)) if it in tree.base)
+    if tree.base[nearest].url != paths.url(tree.base[""].url, nearest):
+        return False
+    return not (entry.props == "conflicted" and tree.versioned[entry.path].is_folder)

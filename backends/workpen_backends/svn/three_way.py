@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def decide(target: Scan, changes: Mapping[str, Change], moved: Collection[str] = ()) -> Outcome:
-    """`moved` are the paths that were not deleted, but moved to a place that the target lacks."""
+    """`moved` are the paths that look deleted, but that one side has moved."""
     tree = target.tree
     unusable = {it.path for it in target.entries if it.conflicted or it.item == "obstructed"}
     outcome = Outcome({}, set())
