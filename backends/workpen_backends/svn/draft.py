@@ -23,14 +23,16 @@ _TEXTS = "SELECT local_relpath, checksum FROM nodes WHERE checksum IS NOT NULL"
 
 
 class Draft:
-    def __init__(self, original: Svn, folder: Path, files: Collection[str]) -> None:
-        """Only `files` are copied. For svn, any others are missing."""
+    def __init__(
+        self, original: Svn, folder: Path, files: Collection[str], *, is_whole: bool
+    ) -> None:
+        """Only `files` are copied. Unless it `is_whole`, it is no good for a merge or an update."""
         self.original = original.folder
         self.svn = original.at(folder)
         files = _with_folders(files)
         self.seen = {path: signature(self.original / path) for path in files}
         """What the original's files were like just before they were copied."""
-        duplicate(self.original, folder, files)
+        duplicate(self.original, folder, files, is_whole=is_whole)
         self.states = {top: rows.state(folder / top) for top in database.working_copies(folder)}
         self.schedule = rows.schedule(folder)
         self._copied = self._signatures()
@@ -63,12 +65,11 @@ def signature(place: Path) -> Signature:
     return info.st_mode, info.st_size, info.st_mtime_ns, info.st_ino
 
 
-def duplicate(source: Path, root: Path, files: Iterable[str]) -> None:
+def duplicate(source: Path, root: Path, files: Iterable[str], *, is_whole: bool = True) -> None:
     """Make a working copy at `root` with the local changes of `source`, and with these files."""
     chosen = _with_folders(files)
-    tops = list(database.working_copies(source))
-    for top in tops:
-        _copy_metadata(source, root, top, chosen)
+    for top in database.working_copies(source):
+        _copy_metadata(source, root, top, None if is_whole else chosen)
     folders = {""}
     for path in sorted(chosen - {""}):
         checkpoint()
@@ -82,7 +83,8 @@ def duplicate(source: Path, root: Path, files: Iterable[str]) -> None:
                 copy_file(source / path, root / path)
 
 
-def _copy_metadata(source: Path, root: Path, top: str, files: Collection[str]) -> None:
+def _copy_metadata(source: Path, root: Path, top: str, files: Collection[str] | None) -> None:
+    """With `files`, only their pristine texts come along."""
     import sqlite3
 
     source, root = source / top, root / top
@@ -95,7 +97,10 @@ def _copy_metadata(source: Path, root: Path, top: str, files: Collection[str]) -
             original.backup(copy)
             guard.remove(copy)
             copy.commit()
-        texts = {it for path, it in original.execute(_TEXTS) if paths.join(top, path) in files}
+        if files is None:
+            texts = database.column(original, "SELECT checksum FROM pristine")
+        else:
+            texts = [it for path, it in original.execute(_TEXTS) if paths.join(top, path) in files]
     share_pristines(source, root, texts)
 
 

@@ -90,7 +90,7 @@ class MergeTrial(DraftTrial):
         versioned = self._target.tree.versioned if sources else ()
         files = {*self._outcome, *(path for path in versioned if paths.within(path, sources))}
         folder = Path(tempfile.mkdtemp(dir=self._scope.scratch))
-        draft = Draft(self._target.svn, folder, files)
+        draft = Draft(self._target.svn, folder, files, is_whole=self._has_commits)
         for path in self._outcome:
             if draft.seen[path] != self._seen[path]:
                 raise changed_meanwhile(path)

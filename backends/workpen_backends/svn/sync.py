@@ -34,7 +34,8 @@ class SyncTrial(DraftTrial):
             self.is_empty = True
             return
         scan = own.scan
-        self._draft = Draft(own.svn, Path(tempfile.mkdtemp(dir=own.scratch)), scan.files)
+        folder = Path(tempfile.mkdtemp(dir=own.scratch))
+        self._draft = Draft(own.svn, folder, scan.files, is_whole=True)
         svn = self._draft.svn
         with deleted_for_now(svn, scan.missing):
             conflicts = self._merge_parent() if own.is_on_branch else self._update()
