@@ -276,3 +276,21 @@ def test_the_users_svn_command_during_check_is_kept(repo):
     with pytest.raises(Conflict, match="try again"):
         workspaces.merge("job")
     assert repo.svn("status").split() == ["M", "docs"]
+
+
+@pytest.mark.parametrize("on_branch", [False, True])
+def test_nothing_is_written_through_a_link(repo, tmp_path, on_branch):
+    write(outside := tmp_path / "outside", {"guide.txt": "outside\n"})
+    (repo.path / "link").symlink_to(outside)
+    repo.commit_main()
+    workspaces = repo.open(svn_server_branch=on_branch)
+    path = workspaces.create("job").path
+    svn(path, "delete", "link", "docs")
+    write(path, {"link/guide.txt": "inside\n"})
+    (path / "docs").symlink_to(outside)
+    if on_branch:
+        svn(path, "add", "link", "docs")
+        svn(path, "commit", "-m", "Swap")
+    workspaces.merge("job")
+    assert repo.files(repo.path) == repo.files(path)
+    assert repo.files(outside) == {"guide.txt": (b"outside\n", False)}

@@ -4,7 +4,7 @@ import pytest
 
 from support.shell import write
 from support.svn import attempt, commit, svn
-from workpen import Conflict
+from workpen import Conflict, delete_tree
 from workpen.testing.checkout import readme_with
 
 BOTH = pytest.mark.parametrize("on_branch", [False, True])
@@ -159,3 +159,23 @@ def test_an_untracked_file_does_not_replace_the_one_that_arrives(repo, on_branch
     commit(repo.path, {"both": "user\n"})
     with pytest.raises(Conflict, match="both"):
         workspaces.sync("job")
+
+
+@BOTH
+@pytest.mark.parametrize("then", ["merge", "publish"])
+def test_paths_that_changed_their_kind_without_svn(repo, on_branch, then):
+    workspaces = repo.open(svn_server_branch=on_branch)
+    workspace = workspaces.create("job")
+    for name in ("docs", "README", "src/app.txt"):
+        delete_tree(workspace.path / name)
+    write(workspace.path, {"docs": "a file\n", "README/inside": "in a folder\n"})
+    (workspace.path / "src/app.txt").symlink_to("deep")
+    commit(repo.path, {"added": "user\n"})
+    expected = repo.files(workspace.path) | {"added": (b"user\n", False)}
+    if then == "publish":
+        workspaces.publish(workspace, message="Publish")
+        assert svn(workspace.path, "status") == ""
+    workspaces.sync("job")
+    workspaces.merge("job")
+    repo.commit_main()
+    assert repo.files(workspace.path) == repo.files(repo.path) == expected

@@ -31,6 +31,12 @@ def apply(svn: Svn, wanted: Wanted, origins: Mapping[str, Origin] | None = None)
     _make(svn, wanted)
 
 
+def replace_obstructed(svn: Svn, obstructed: Collection[str]) -> None:
+    """Tell svn of a file that has become a folder, and the like. Until then it skips the path."""
+    svn.each("delete", "--force", "--keep-local", paths=obstructed)
+    svn.each("add", "--depth=empty", "--no-ignore", paths=obstructed)
+
+
 @contextmanager
 def deleted_for_now(svn: Svn, missing: Collection[str]) -> Iterator[None]:
     """An update would bring missing files back, and a merge refuses to run while there are any."""

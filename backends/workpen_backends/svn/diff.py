@@ -32,7 +32,10 @@ def _property_notes(change: Change) -> Iterator[bytes]:
     """A unified diff has no place for properties, so these are lines that `patch` passes over."""
     if change.new is None:
         return
-    old, new = change.old.properties if change.old else {}, change.new.properties
+    old, new = (
+        change.old.properties if change.old and change.keeps_kind else {},
+        change.new.properties,
+    )
     for name in sorted(old.keys() | new.keys()):
         if name not in new:
             yield os.fsencode(f"Property {name} deleted\n")

@@ -30,7 +30,7 @@ class Draft:
         self.original = original.folder
         self.svn = original.at(folder)
         files = _with_folders(files)
-        self.seen = {path: signature(self.original / path) for path in files}
+        self.seen = {path: signature(self.original, path) for path in files}
         """What the original's files were like just before they were copied."""
         duplicate(self.original, folder, files, is_whole=is_whole)
         self.states = {top: rows.state(folder / top) for top in database.working_copies(folder)}
@@ -51,15 +51,25 @@ class Draft:
 
     def _signatures(self) -> dict[str, Signature]:
         entries = walk(self.svn.folder, lambda folder: os.path.basename(folder) != ".svn")
-        return {path: signature(Path(entry)) for path, entry in entries if entry.name != ".svn"}
+        return {
+            path: _signature(entry.stat(follow_symlinks=False))
+            for path, entry in entries
+            if entry.name != ".svn"
+        }
 
 
-def signature(place: Path) -> Signature:
-    """Without the change time, which moves when the core links the file."""
+def signature(root: Path, path: str) -> Signature:
+    """None if nothing is there. Nothing lies below a link."""
+    if any(os.path.islink(f"{root}/{folder}") for folder in ancestors(path)[:-1]):
+        return None
     try:
-        info = place.lstat()
+        return _signature(os.lstat(f"{root}/{path}"))
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def _signature(info: os.stat_result) -> Signature:
+    """Without the change time, which moves when the core links the file."""
     if stat.S_ISDIR(info.st_mode):
         return FOLDER
     return info.st_mode, info.st_size, info.st_mtime_ns, info.st_ino

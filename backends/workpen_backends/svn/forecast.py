@@ -30,11 +30,11 @@ def maybe_changed(workspace: Path, target: Path, chosen: Collection[str]) -> set
         def is_same_folder(path: str) -> bool:
             base, now = rows(path)
             if not base:
-                return not now and signature(target / path) is None
+                return not now and signature(target, path) is None
             return [row[:2] for row in now] == [(0, "dir")] and is_folder(target / path)
 
         def is_same_file(path: str) -> bool:
-            (base, now), found = rows(path), signature(target / path)
+            (base, now), found = rows(path), signature(target, path)
             if [row[:4] for row in base] != [row[:4] for row in now] or not found:
                 return not base and not now and found is None
             is_edited = theirs.execute(_EDITED, [path]).fetchone()

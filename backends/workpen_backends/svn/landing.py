@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from workpen import Conflict, Trial, ancestors, copy_file, delete_tree, is_folder, link_or_copy
+from workpen import Conflict, Trial, ancestors, copy_file, delete_tree, link_or_copy
 from workpen_backends.svn import database, rows
 from workpen_backends.svn.draft import FOLDER, Draft, share_pristines, signature
 
@@ -41,9 +41,9 @@ class DraftTrial(Trial):
 
     def stage(self, folder: Path) -> None:
         for path in self.paths:
-            if signature(file := self.draft.svn.folder / path) not in (None, FOLDER):
+            if signature(self.draft.svn.folder, path) not in (None, FOLDER):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                link_or_copy(file, folder / path)
+                link_or_copy(self.draft.svn.folder / path, folder / path)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
         draft, paths = self.draft, sorted(self.draft.changed)
@@ -71,8 +71,8 @@ class DraftTrial(Trial):
                 _take_over(writer, self.draft.svn.folder / top, copy / top)
 
     def _require_unchanged(self, path: str) -> None:
-        draft, now = self.draft, signature(self.draft.original / path)
-        is_made_anyway = now == FOLDER == signature(draft.svn.folder / path)
+        draft, now = self.draft, signature(self.draft.original, path)
+        is_made_anyway = now == FOLDER == signature(draft.svn.folder, path)
         if now != draft.seen.get(path) and not is_made_anyway:
             raise changed_meanwhile(path)
 
@@ -82,16 +82,16 @@ class DraftTrial(Trial):
         for path in written:
             check(path)
         for path in reversed(written):
-            new, place = signature(source / path), root / path
-            if is_folder(place) and new != FOLDER:
+            old, new, place = signature(root, path), signature(source, path), root / path
+            if old == FOLDER != new:
                 if not os.listdir(place):  # ignored files keep their folder
                     place.rmdir()
-            elif not new and signature(place) not in (None, FOLDER):
+            elif old not in (None, FOLDER) and new in (None, FOLDER):
                 check(path)
                 place.unlink()
         partial = root / _PARTIAL
         for path in written:
-            if (new := signature(source / path)) == FOLDER:
+            if (new := signature(source, path)) == FOLDER:
                 (root / path).mkdir(exist_ok=True)
             elif new:
                 partial.unlink(missing_ok=True)

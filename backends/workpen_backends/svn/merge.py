@@ -35,7 +35,7 @@ class MergeTrial(DraftTrial):
         self._own, self._target, self._scope = own, target, scope
         self.into = scope.into.name if scope.into else f"^/{target.tree.base[''].place}"
         self._sent = Sent(own.workspace)
-        self._seen = {path: signature(target.root / path) for path in own.changes}
+        self._seen = {path: signature(target.root, path) for path in own.changes}
         pending = self._sent.pending(own.changes, target, own.scratch)
         self._outcome, clashes = decide(target, pending, own.scan.moved_apart(target))
         self._has_commits = by_svn and bool(own.committed)
@@ -106,7 +106,8 @@ class MergeTrial(DraftTrial):
         else:
             sources = (base.address, own.here.address)
         for path in self._outcome.keys() - self._target.tree.versioned.keys():
-            delete_tree(svn.folder / path)  # svn skips what an unversioned file is in the way of
+            if signature(svn.folder, path) is not None:  # svn skips what this is in the way of
+                delete_tree(svn.folder / path)
         disputed: set[str] = set()
         with deleted_for_now(svn, self._target.missing):
             while True:

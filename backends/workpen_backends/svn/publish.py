@@ -6,6 +6,7 @@ from pathlib import Path
 
 from workpen import Refused, Workspace, ancestors, is_repository
 from workpen_backends.svn import paths
+from workpen_backends.svn.apply import replace_obstructed
 from workpen_backends.svn.runner import Svn, parse, target
 from workpen_backends.svn.scan import Scan
 
@@ -29,7 +30,9 @@ def require_committable(
 
 def schedule(scan: Scan, skip: Collection[str]) -> None:
     """Tell svn of new and missing files."""
-    missing = scan.missing.intersection(_edited(scan, skip))
+    edited = set(_edited(scan, skip))
+    missing = scan.missing & edited
+    replace_obstructed(scan.svn, scan.obstructed & edited)
     scan.svn.each("delete", paths=sorted(paths.outermost(missing)))
     scan.svn.each("add", "--parents", "--depth=empty", "--no-ignore", paths=_new(scan, skip))
 

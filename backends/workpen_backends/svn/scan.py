@@ -83,8 +83,14 @@ class Scan:
         return [entry.path for entry in self.entries if entry.conflicted]
 
     @property
+    def obstructed(self) -> set[str]:
+        return {entry.path for entry in self.entries if entry.item == "obstructed"}
+
+    @property
     def missing(self) -> set[str]:
-        return {entry.path for entry in self.entries if entry.item == "missing"}
+        """Apart from what has gone because its folder has become a file."""
+        found, above = (it.path for it in self.entries if it.item == "missing"), self.obstructed
+        return {path for path in found if not paths.within(path, above)}
 
     def moved_apart(self, other: "Scan") -> set[str]:
         """What either side has moved to a place that the other one lacks."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from workpen import ancestors, overlapping, redact, write_json
 from workpen_backends.svn import ancestry, guard, paths, position
 from workpen_backends.svn.ancestry import FOLLOWS
-from workpen_backends.svn.apply import apply, deleted_for_now
+from workpen_backends.svn.apply import apply, deleted_for_now, replace_obstructed
 from workpen_backends.svn.draft import FOLDER, Draft, signature
 from workpen_backends.svn.excerpt import excerpt
 from workpen_backends.svn.landing import DraftTrial
@@ -37,6 +37,7 @@ class SyncTrial(DraftTrial):
         folder = Path(tempfile.mkdtemp(dir=own.scratch))
         self._draft = Draft(own.svn, folder, scan.files, is_whole=True)
         svn = self._draft.svn
+        replace_obstructed(svn, scan.obstructed)
         with deleted_for_now(svn, scan.missing):
             conflicts = self._merge_parent() if own.is_on_branch else self._update()
         self._keep_executable()
@@ -135,8 +136,8 @@ class SyncTrial(DraftTrial):
 
     def _is_in_the_way(self, path: str) -> bool:
         """Whether it is ignored or in a nested repository, so that svn has not seen it."""
-        draft, found = self._draft, signature(self._draft.original / path)
-        is_folder = found == FOLDER == signature(draft.svn.folder / path)
+        draft, found = self._draft, signature(self._draft.original, path)
+        is_folder = found == FOLDER == signature(draft.svn.folder, path)
         return found is not None and path not in draft.seen and not is_folder
 
 
