@@ -18,6 +18,7 @@ import pytest
 
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
+from workpen.system.files import delete_tree
 from workpen.testing.checkout import (
     FILES,
     Checkout,
@@ -144,7 +145,7 @@ class FaultTests(Fixtures):
         kinds, shift = ("kill", "ctrl-c", "kill", "full disk"), os.environ.get("CONTRACT_SEED", "0")
         scene = None
         for step in count():
-            scene = scene or _Scene(checkout, workspaces, operation, step)
+            scene = scene or _Scene(checkout, workspaces, operation)
             was_interrupted = interrupt(scene.act, step, kinds[(step + int(shift)) % len(kinds)])
             assert scene.workspace in workspaces  # as any command does, this recovers
             checkout.assert_usable()
@@ -164,18 +165,18 @@ class FaultTests(Fixtures):
 class _Scene:
     """Both sides have changed, one file on both, and the checkout that is written has edits."""
 
-    def __init__(
-        self, checkout: Checkout, workspaces: Workspaces, operation: str, number: int
-    ) -> None:
+    def __init__(self, checkout: Checkout, workspaces: Workspaces, operation: str) -> None:
         self._checkout, self._workspaces, self._operation = checkout, workspaces, operation
         write(checkout.path, FILES | {"old/file": "old\n"})
+        # The same name each time: where steps grow with the history's files, they would never end.
+        delete_tree(checkout.path / "new")
         checkout.commit_main()
         self.workspace = workspaces.create("job", base="head")
         agent, user = self.workspace.path, checkout.path
         self.written, other = (user, agent) if operation == "merge" else (agent, user)
         for folder, line in ((agent, 2), (user, 19)):
             write(folder, readme_with({line: "changed"}))
-        write(other, {f"new{number}/file": "new\n", "src/app.txt": "changed\n"})
+        write(other, {"new/file": "new\n", "src/app.txt": "changed\n"})
         (other / "old/file").unlink()
         checkout.commit_main()
         write(self.written, {"docs/guide.txt": "uncommitted\n"})
