@@ -57,8 +57,9 @@ def sabotage(tmp_path, monkeypatch, command, action):
 def schedule(folder):
     """Tell svn of the new and the missing files."""
     lines = svn(folder, "status").splitlines()
-    if missing := [f"{line[8:]}@" for line in lines if line.startswith("!")]:
-        svn(folder, "delete", *missing)
+    missing = {line[8:] for line in lines if line.startswith("!")}
+    if outermost := [f"{it}@" for it in missing if os.path.dirname(it) not in missing]:
+        svn(folder, "delete", *outermost)
     svn(folder, "add", "--force", ".")
 
 
