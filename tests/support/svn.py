@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -39,6 +40,27 @@ def commit(folder, files, message="Change"):
     write(folder, files)
     svn(folder, "add", "--force", "--parents", *(f"{name}@" for name in files))
     svn(folder, "commit", "-m", message)
+
+
+def sabotage(tmp_path, monkeypatch, command, action):
+    """Put an svn on PATH that does `action` the first time that it is given `command`."""
+    fired = tmp_path / "fired"
+    script = f"""#!/bin/sh
+        if [ "$1" = {command} ] && mkdir '{fired}' 2>/dev/null; then {action}; fi
+        exec {shutil.which("svn")} "$@"
+    """
+    write(tmp_path, {"bin/svn": script})
+    (tmp_path / "bin/svn").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+
+
+def schedule(folder):
+    """Tell svn of the new and the missing files."""
+    lines = svn(folder, "status").splitlines()
+    missing = {line[8:] for line in lines if line.startswith("!")}
+    if outermost := [f"{it}@" for it in missing if os.path.dirname(it) not in missing]:
+        svn(folder, "delete", *outermost)
+    svn(folder, "add", "--force", ".")
 
 
 class SvnCheckout(Checkout):
@@ -97,6 +119,41 @@ class SvnCheckout(Checkout):
         if done.returncode:  # an agent does what the refusal says
             assert not workspace.branch and "Run: workpen publish" in done.stderr, done.stderr
             self.open().publish(workspace, message="Change")
+
+    def commit_main(self):
+        schedule(self.path)
+        if attempt(self.path, "commit", "-m", "Change").returncode:  # a folder is out of date
+            self.svn("update")
+            self.svn("commit", "-m", "Change")
+        self.svn("update")
+
+    def revert_merge(self):
+        self.svn("revert", "--recursive", ".")
+
+    def rename(self, folder, old, new):
+        svn(folder, "move", old, new)
+
+    def make_executable(self, folder, path):
+        svn(folder, "propset", "svn:executable", "*", path)
+
+    def merge_natively(self, base, edit, folder):
+        svn(folder.parent, "checkout", f"{self.trunk}@{base}", folder.name)
+        edit(folder)
+        schedule(folder)
+        said = svn(folder, "update", "--accept=postpone")
+        if "Summary of conflicts" in said:
+            return None
+        # The update drops the mode of a file whose property is uncommitted. A commit would not.
+        for line in svn(folder, "propget", "--recursive", "svn:executable").splitlines():
+            (folder / line.removesuffix(" - *")).chmod(0o755)
+        return self.files(folder)
+
+    def resolve(self, workspace):
+        svn(workspace.path, "resolve", "--accept=working", "--recursive", ".", env=workspace.env)
+
+    def stage(self, folder, files):
+        write(folder, files)
+        svn(folder, "add", "--force", *files)
 
     def update(self, workspace):
         svn(workspace.path, "update", env=workspace.env)
