@@ -81,7 +81,6 @@ from workpen.system.files import write_atomically as write_atomically
 from workpen.system.files import write_json as write_json
 from workpen.system.fingerprints import Snapshot as Snapshot
 from workpen.system.platform import stop as stop
-from workpen.system.process import STALL as STALL
 from workpen.system.process import Result as Result
 from workpen.system.process import Watchdog as Watchdog
 from workpen.system.process import batches as batches

@@ -215,3 +215,27 @@ def test_a_merge_that_kept_the_agents_side_is_published(repo, kind):
     repo.resolve(workspace)
     workspaces.publish(workspace)
     assert repo.published(workspace, "README") == "the agent's\n"
+
+
+@pytest.mark.parametrize("command", ["bookmark", "branch"])
+def test_the_agents_own_branch_is_followed(repo, command):
+    workspaces = repo.open(**repo.publishing)
+    job = workspaces.create("job")
+    hg(job.path, command, "fix-real")
+    repo.commit(job, {"own": "x"})
+    assert workspaces.status(job).branch == "fix-real"
+    assert workspaces.publish(job).branch == "fix-real"
+    assert workspaces.status(job).state == "published"
+
+
+def test_a_named_branch_of_the_teams_is_no_place_to_publish_unless_chosen(repo):
+    workspaces = repo.open(**repo.publishing)
+    hg(repo.path, "branch", "stable")
+    commit(repo.path, {"released": "x"})
+    hg(repo.path, "push", "--new-branch")
+    hg(repo.path, "update", "default")
+    for options, branch in (({"base": "stable"}, "worktree-job"), ({"branch": "stable"}, "stable")):
+        job = workspaces.create("job", **options)
+        repo.commit(job, {"own": "x"})
+        assert workspaces.publish(job).branch == branch
+        workspaces.remove(job)

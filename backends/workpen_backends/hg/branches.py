@@ -2,13 +2,15 @@
 
 from workpen import Branching, Workspace
 from workpen_backends.hg import kept, layout
-from workpen_backends.hg.repository import HgRepository, stored
+from workpen_backends.hg.bases import Bases
+from workpen_backends.hg.repository import stored
+from workpen_backends.hg.runner import nodes, on_branch
 
 _DROPPED = "branch"
 """Where a kept branch lies in the trash, once the workspace that reused it is removed."""
 
 
-class Bookmarks(HgRepository, Branching):
+class Bookmarks(Bases, Branching):
     def branch_tip(self, workspace: Workspace, name: str) -> str | None:
         """The workspace's own bookmark, unless the name is in use for other work."""
         self.migrate()  # the core asks this before it makes or removes a workspace
@@ -16,6 +18,27 @@ class Bookmarks(HgRepository, Branching):
         if outside in (None, workspace.base, stored(workspace).get("kept")):
             return _own_bookmarks(workspace).get(name, outside)
         return outside
+
+    def fetch_branch(self, workspace: Workspace, name: str) -> str | None:
+        """A topic, a named branch or a bookmark. A named branch may also be only here."""
+        remote, facts = self._remote, stored(workspace)
+        if not (workspace.branch_state.is_chosen or remote.was_published(name)):
+            return None
+        found, local = remote.tip(name), self.hg.node(on_branch(name))
+        is_ahead = local and (not found or self.hg.is_ancestor(found[1], local))
+        holder, tip = (self.hg, local) if is_ahead or not found else found
+        if tip is None:
+            return None
+        if holder.log(f"id({tip}) and {on_branch(name)}"):
+            facts["fetched_as"] = "branch"
+        else:
+            facts["fetched_as"] = "bookmark" if name in (remote.look_up(name) or ()) else "topic"
+        facts["pushed"] = {name: holder.log(f"only(id({tip}), id({self.fork_of(workspace, tip)}))")}
+        return tip
+
+    def fork_of(self, workspace: Workspace, tip: str) -> str:
+        main_line = nodes([workspace.base, *self.hg.parents()])
+        return self.holder(tip).node(f"::id({tip}) and ::{main_line}") or tip
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
         users = (it for it in self.context.live() if it.branch == workspace.branch)

@@ -1,5 +1,6 @@
 """A workspace's work, set beside the checkout that it is to be merged into."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -28,8 +29,6 @@ from workpen_backends.hg.runner import literal, nodes
 
 
 class HgChanges(Changes):
-    checkout_command = "hg update {}"
-
     def __init__(self, repository: Bases, workspace: Workspace, scope: Scope) -> None:
         super().__init__(workspace, scope)
         self._repository, self.clone = repository, repository.clone(workspace)
@@ -73,9 +72,11 @@ class HgChanges(Changes):
     def needs_commit(self) -> bool:
         return bool(self._pending)
 
-    @property
-    def committed(self) -> Collection[str]:
-        return self.clone.files_of(nodes(self._past.ahead), "file_adds")
+    def way_back(self, commit: str) -> str | None:
+        is_left = re.fullmatch("[0-9a-f]+", commit) and not self.clone.is_ancestor(
+            commit, self._tip
+        )
+        return f"hg update {commit}" if is_left else None
 
     def ignored(self) -> Collection[str]:
         return hidden_files.all_ignored(self.clone)

@@ -15,7 +15,9 @@ class Deliver(Bases):
             self.migrate()
         return HgChanges(self, workspace, scope)
 
-    def recover(self, workspace: Workspace | None, note: landing.Note, scratch: Path) -> bool:
+    def recover(
+        self, workspace: Workspace | None, note: landing.Note, scratch: Path
+    ) -> bool | None:
         return landing.recover(self.clone(workspace) if workspace else self.hg, note, scratch)
 
     def behind(self, workspace: Workspace) -> int | None:

@@ -9,7 +9,7 @@ from workpen import Work, Workspace
 from workpen_backends.hg import layout, reverts
 from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import HgRepository, stored
-from workpen_backends.hg.runner import Hg, literal, nodes
+from workpen_backends.hg.runner import Hg, literal, nodes, on_branch
 
 SUMMARY = "{node|short} {desc|firstline}"
 
@@ -35,11 +35,31 @@ def published(workspace: Workspace) -> list[str]:
     return [node for commits in stored(workspace).get("pushed", {}).values() for node in commits]
 
 
+def goes_on(workspace: Workspace) -> bool:
+    """Whether its branch had commits before the workspace was made."""
+    return workspace.branch_state.reused or "fetched_as" in stored(workspace)
+
+
 def own(workspace: Workspace) -> str:
     """A revision set of the commits that this workspace has made, and not been given or pulled."""
-    began = workspace.fork if workspace.branch_state.reused else workspace.base
+    began = workspace.fork if goes_on(workspace) else workspace.base
     bases = nodes([began, *stored(workspace).get("bases", ())])
     return f"(({unpushed(workspace.path)} + {nodes(published(workspace))}) - ::{bases})"
+
+
+def current_branch(workspace: Workspace, clone: Hg, main: Hg) -> tuple[str, str | None]:
+    """The name that the agent has given its work, if any, and if it is a named branch, "branch"."""
+    root = clone.root
+    named = layout.named_branch(root)
+    if named != layout.named_branch(main.root) and not clone.node(
+        f"{on_branch(named)} and ::id({workspace.fork})"
+    ):
+        return named, "branch"
+    mark = layout.active_bookmark(root)
+    is_own = mark and mark not in layout.bookmarks(main.root)
+    return layout.read(root / ".hg/topic").strip() or (
+        mark if is_own else str(workspace.branch)
+    ), None
 
 
 def held_by(main: Hg, commits: Iterable[str], *, apart_from: str | None = None) -> list[str]:
@@ -76,6 +96,12 @@ class History:
         clone = self._clone
         made = clone.log(f"heads((. + {made_in(clone.root)}) - ::id({self._workspace.fork}))")
         return bool(made) and all(map(self._has_landed, made))
+
+    def unmerged(self) -> list[str]:
+        """Its own commits up to the checked-out one that the main checkout lacks."""
+        made = self._clone.log(f"sort(::. and {own(self._workspace)})")
+        merged = self._main.log(f"{nodes(made)} and ::parents()") if made else []
+        return [node for node in made if node not in merged]
 
     @property
     def _our_bookmark(self) -> str | None:

@@ -90,7 +90,7 @@ class Landing(Trial):
         _finish(self._checkout, self.note)
 
 
-def recover(checkout: Hg, note: Note, folder: Path) -> bool:
+def recover(checkout: Hg, note: Note, folder: Path) -> bool | None:
     """The point of no return is hg's own: it replaces the dirstate after the last file."""
     if (folder / _REFUSED).exists():
         return False
@@ -104,11 +104,12 @@ def recover(checkout: Hg, note: Note, folder: Path) -> bool:
         if note["replaced"]:
             _mend_strip(checkout, note, checkout.at(folder / CLONE))
         _finish(checkout, note)
-    elif parents == [note["before"]]:
+        return True
+    if parents == [note["before"]]:
         delete_tree(folder / CLONE)  # on a full disk, this makes room for the rest
         _undo(checkout, note)
         return False
-    return True
+    return None
 
 
 def _clear_interruption(hg: Hg) -> None:

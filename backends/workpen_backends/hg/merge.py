@@ -23,6 +23,7 @@ class MergeTrial(Landing):
         super().__init__(past.target, past.head, draft.clone, draft.folder)
         self._workspace, self._target = draft.workspace, into
         self.into = into.name if into else layout.line_name(past.target.root)
+        self.onto = past.head[:12] if into else None
         self.others = past.clone.log(nodes(past.others), history.SUMMARY) if past.others else []
 
         self._tip = draft.commit_pending(message)

@@ -18,7 +18,7 @@ from workpen import (
     log,
     redact,
 )
-from workpen_backends.hg import copies, layout, scratch
+from workpen_backends.hg import copies, history, layout, scratch
 from workpen_backends.hg.remote import Remote
 from workpen_backends.hg.repository import HgRepository, stored
 from workpen_backends.hg.runner import Hg, nodes
@@ -34,7 +34,9 @@ class Publisher:
     def __init__(self, repository: HgRepository, workspace: Workspace, tip: str) -> None:
         self._main, self._clone = repository.hg, repository.clone(workspace)
         self._workspace, self._tip, self._remote = workspace, tip, Remote(repository)
-        self._kind, self._name = repository.context.options["publish_as"], str(workspace.branch)
+        self._name, kind = history.current_branch(workspace, self._clone, self._main)
+        fetched_as = stored(workspace).get("fetched_as") if self._name == workspace.branch else None
+        self._kind = fetched_as or kind or repository.context.options["publish_as"]
         if self._kind == "topic":
             self._name = re.sub(r"[^\w.-]", "-", self._name)
         self._sent: str | None = None
@@ -59,9 +61,9 @@ class Publisher:
         scratch.go_to(hg, tip)
         copies.release_only(hg, [tip])
         outgoing = remote.outgoing(hg, tip)
+        remote.note_published(name, self._workspace.fork)
         if self._kind == "bookmark":
             layout.set_bookmarks(hg.root, {name: tip})
-            remote.note_bookmark(name, self._workspace.fork)
             self._send(hg, tip, f"--bookmark={name}")
             if not remote.look_up("@", str(remote.push_location)):
                 log.warning("the remote has no @ bookmark, so new clones may start from %s", name)

@@ -105,7 +105,10 @@ class Remote:
         """The bookmarks that workspaces have, or have left on the remote, and where each began."""
         return dict(read_json(self._published_file, {})) | self._context.forks
 
-    def note_bookmark(self, name: str, fork: str) -> None:
+    def was_published(self, name: str) -> bool:
+        return name in read_json(self._published_file, {})
+
+    def note_published(self, name: str, fork: str) -> None:
         """It outlives its workspace on the remote, and `fresh` must go on avoiding it."""
         with self._context.lock():
             write_json(self._published_file, read_json(self._published_file, {}) | {name: fork})

@@ -20,6 +20,8 @@ class Stored(TypedDict, total=False):
     """The id of each workspace that this one was merged into, with the tip that it was given."""
     bases: list[str]
     """The commits that `sync` has brought the workspace to."""
+    fetched_as: str
+    """If it goes on from a branch on the remote: whether that is a topic, branch or bookmark."""
     kept: str
     """The tip that a removal has kept as a branch."""
 

@@ -23,7 +23,7 @@ class Trash(HgRepository):
         if not layout.is_marked(workspace):
             return
         if name in layout.seen_on_remote(workspace.path, "bookmarks"):
-            Remote(self).note_bookmark(name, workspace.fork)
+            Remote(self).note_published(name, workspace.fork)
         clone = self.clone(workspace)
         tip = layout.bookmarks(clone.root).get(name)
         if workspace.branch_state.keep and tip and tip != kept.tip(self.kept_folder(name)):

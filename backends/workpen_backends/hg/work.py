@@ -46,8 +46,16 @@ class Inspect(HgRepository):
         work += _in_subrepositories(clone, self.hg)
         past = History(self, workspace, clone)
         commits = past.at_risk(layout.bookmarks(clone.root).get(name) if state.keep else None)
-        made = layout.has_committed(clone.root) or state.reused
-        return Status(work + commits, landed=made and not commits and past.has_landed())
+        made = layout.has_committed(clone.root) or history.goes_on(workspace)
+        landed = made and not commits and past.has_landed()
+        unmerged = past.unmerged() if made and not landed else []
+        return Status(
+            work + commits,
+            landed,
+            branch=history.current_branch(workspace, clone, self.hg)[0],
+            unmerged=len(unmerged),
+            published=bool(unmerged) and unmerged[-1] in history.published(workspace),
+        )
 
 
 def file_work(hg: Hg) -> list[Work]:

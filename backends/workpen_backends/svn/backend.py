@@ -1,8 +1,9 @@
+from workpen_backends.svn.carry import Carry
 from workpen_backends.svn.create import Create
 from workpen_backends.svn.delivery import Deliver
 from workpen_backends.svn.repair import Repair
 from workpen_backends.svn.trash import Trash
 
 
-class Backend(Create, Trash, Deliver, Repair):
+class Backend(Create, Carry, Trash, Deliver, Repair):
     """The Subversion backend, put together from one class for each job."""

@@ -1,6 +1,7 @@
 """A workspace's branch on the server. A revision property proves which commits are our own."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from workpen import (
@@ -126,7 +127,10 @@ class Branches(Bases, Branching):
             return Status()
         pending = self.unmerged(workspace, made)
         landed = all(work.subject in stored(workspace).get("applied", ()) for work in pending)
-        return Status([] if workspace.branch_state.stays else pending, landed)
+        status = Status(landed=landed, unmerged=0 if landed else len(pending))
+        if workspace.branch_state.stays:
+            return replace(status, published=not landed)
+        return replace(status, work=pending)
 
     def unmerged(self, workspace: Workspace, commits: list[Commit]) -> list[Work]:
         """Those that the parent lacks, going by its mergeinfo on the server."""

@@ -9,6 +9,7 @@ from workpen import (
     ConfigError,
     StaleSpare,
     Unreachable,
+    UsageError,
     Workspace,
     log,
     redact,
@@ -28,7 +29,12 @@ class Create(Branches):
                 f"root cannot be inside {self.context.source}, where `svn cleanup"
                 " --remove-unversioned` would delete the workspaces; set it to a folder outside"
             )
-        if self.context.options["server_branch"]:
+        name = str(workspace.branch)
+        if workspace.branch_state.is_chosen and {"", ".", ".."} & set(name.split("/")):
+            raise UsageError(f"{name!r} is no name for a folder below the branches folder")
+        is_wanted = self.context.options["server_branch"] or workspace.branch_state.is_chosen
+        was_published = reuse and name in self.context.forks
+        if is_wanted or (was_published and self.branch_tip(workspace, name)):
             stored(workspace)["branch"] = self.branch_url(workspace)
         else:
             workspace.branch = None  # until it is published

@@ -34,6 +34,7 @@ class MergeTrial(DraftTrial):
     ) -> None:
         self._own, self._target, self._scope = own, target, scope
         self.into = scope.into.name if scope.into else f"^/{target.tree.base[''].place}"
+        self.onto = scope.into.branch if scope.into else None
         self._sent = Sent(own.workspace)
         self._seen = {path: signature(target.root, path) for path in own.changes}
         pending = self._sent.pending(own.changes, target, own.scratch)

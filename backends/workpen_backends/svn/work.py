@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from workpen import Status, Work, Workspace
@@ -34,7 +35,11 @@ class Inspect(Branches):
             landed = not self.undelivered(
                 workspace, self.unmerged(workspace, self.commits(workspace))
             )
-        return Status([*local, *remote.work], landed)
+        published = remote.published or (remote.landed and not landed)
+        work = [*local, *remote.work]
+        return replace(
+            remote, work=work, landed=landed, published=published, branch=workspace.branch
+        )
 
     def undelivered(self, workspace: Workspace, delivered: Sequence[Work]) -> Collection[Work]:
         if not delivered:

@@ -4,6 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
+from workpen.backend.branches import Branching
 from workpen.errors import log
 from workpen.lifecycle import provision, states, steps
 from workpen.model import Status
@@ -36,8 +37,10 @@ def carry_out(
     with cancelled_by(None):
         states.enter(record, "removing")
         states.advance(project, backend, record)
-    if status.branch and status.branch != record.workspace.branch:
-        log.warning("%s was on the branch %s, which stays", record.workspace.name, status.branch)
+    workspace = record.workspace
+    if status.branch and status.branch != workspace.branch and isinstance(backend, Branching):
+        stays = ", which stays" if backend.branch_tip(workspace, status.branch) else ""
+        log.warning("%s was on the branch %s%s", workspace.name, status.branch, stays)
 
 
 def withdraw(project: Project, record: Record) -> None:

@@ -20,7 +20,6 @@ from workpen.system.cancel import checkpoint
 from workpen.system.variables import workspace_variables
 
 DEADLINE = 3600.0
-STALL = 10.0
 
 INTERNAL = "WORKPEN_INTERNAL"
 """Marks our own children, which do not make a workspace count as in use."""
