@@ -133,3 +133,13 @@ def test_a_largefile_that_both_changed_is_a_conflict(repo, workspaces, committed
     repo.resolve(workspace)
     workspaces.merge(workspace, message="Art")
     assert (repo.path / "art").read_text() == "the agent's\n"
+
+
+def test_a_new_mode_does_not_conflict_with_new_binary_content(repo, workspaces):
+    commit(repo.path, {"image": "\0old"})
+    workspace = workspaces.create("agent", base="head")
+    (workspace.path / "image").chmod(0o755)
+    commit(repo.path, {"image": "\0new"})
+    workspaces.sync(workspace)
+    assert repo.files(workspace.path)["image"] == (b"\0new", True)
+    assert [tuple(it[:2]) for it in workspaces.status(workspace).work] == [("changed", "image")]

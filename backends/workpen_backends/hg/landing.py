@@ -14,8 +14,8 @@ from workpen import (
     link_or_copy,
     overlapping,
 )
-from workpen_backends.hg import commits, layout, scratch, store, uncommitted
-from workpen_backends.hg.runner import Hg, nodes
+from workpen_backends.hg import commits, layout, scratch, store, uncommitted, work
+from workpen_backends.hg.runner import Hg, literal, nodes
 
 CLONE = "clone"
 """The name of the scratch clone in the delivery's scratch folder, where `recover` finds it."""
@@ -35,6 +35,8 @@ class Note(TypedDict):
     """The user's commits that a workspace is given."""
     replaced: list[str]
     """Commits that a sync has copied to the new base."""
+    taken: list[str]
+    """Files in which hg sees a conflict, although the checkout has changed only their mode."""
 
 
 class Landing(Trial):
@@ -71,6 +73,7 @@ class Landing(Trial):
             },
             inherited=[],
             replaced=[],
+            taken=[],
         )
 
     def _begin(self, edited: Collection[str]) -> None:
@@ -85,7 +88,7 @@ class Landing(Trial):
 
     def _complete(self, command: Sequence[str]) -> None:
         config = scratch.MERGING | {"commands.update.check": "noconflict"}
-        ok = (0, 1) if self.conflicts else (0,)
+        ok = (0, 1) if self.conflicts or self.note["taken"] else (0,)
         self._checkout.alone(*command, "--quiet", config=config, ok=ok, finish=True)
         _finish(self._checkout, self.note)
 
@@ -121,8 +124,18 @@ def _clear_interruption(hg: Hg) -> None:
         hg("recover")
 
 
+def take_other(hg: Hg, files: Collection[str]) -> None:
+    """Resolve these files to the other side's content, and keep their mode."""
+    for path in set(files).intersection(work.unresolved(hg)) if files else ():
+        mode = (file := hg.root / path).lstat().st_mode
+        hg("resolve", "--tool=:other", *literal([path]), config=scratch.MERGING)
+        if file.is_file() and not file.is_symlink():
+            file.chmod(mode)
+
+
 def _finish(checkout: Hg, note: Note) -> None:
     root, name = checkout.root, note["bookmark"]
+    take_other(checkout, note["taken"])
     if note["inherited"]:
         layout.set_inherited(root, [*layout.inherited(root), *note["inherited"]])
     if name and layout.bookmarks(root).get(name) in (note["before"], note["after"][0]):

@@ -9,7 +9,7 @@ from workpen import Conflict, Refused, Snapshot, Trial, Workspace, overlapping
 from workpen_backends.hg import commits, history, layout, merge, scratch, uncommitted
 from workpen_backends.hg.ancestry import Ancestry
 from workpen_backends.hg.draft import Draft
-from workpen_backends.hg.landing import Landing
+from workpen_backends.hg.landing import Landing, take_other
 from workpen_backends.hg.repository import HgRepository, stored
 from workpen_backends.hg.runner import literal, nodes
 
@@ -55,11 +55,14 @@ class SyncTrial(Landing):
             self._after = [past.tip, self._other_parent]
             self._command = ["merge", "--force", "--rev", self._other_parent]
         draft.take_pending()
-        try:
-            with scratch.noting_changes(self.tried.root, self.paths):
+        self._taken: list[str] = []
+        with scratch.noting_changes(self.tried.root, self.paths):
+            try:
                 scratch.combine(self.tried, *self._command)
-        except Conflict as conflict:
-            conflicts.update(conflict.files)
+            except Conflict as conflict:
+                self._taken = self._only_mode_changed(set(conflict.files) - conflicts)
+                conflicts.update(set(conflict.files).difference(self._taken))
+                take_other(self.tried, self._taken)
         self.conflicts, self.revision = conflicts, self._after[0]
         self.edited = self._in_the_way()
         commit = " && hg commit --subrepos" * (len(self._after) > 1)
@@ -102,6 +105,19 @@ class SyncTrial(Landing):
             ) from None
         return scratch.commit(hg, "Bring back what was backed out")
 
+    def _only_mode_changed(self, conflicts: set[str]) -> list[str]:
+        """Until it is committed, hg takes a new mode for new content, which may not merge."""
+        hg, tip = self._checkout, self._past.tip
+        sources = self.tried.copies("--rev", tip, "--rev", self._after[-1])
+        return [
+            path
+            for path in conflicts
+            if len(self._after) == 1
+            and (file := hg.root / (old := sources.get(path, path))).is_file()
+            and not file.is_symlink()
+            and hg.content(tip, old) == file.read_bytes()
+        ]
+
     def _in_the_way(self) -> Collection[str]:
         """hg can merge the uncommitted work, but not what stays behind or is in a subrepository."""
         edited = uncommitted.in_the_way(self._checkout, self.paths, sources=False)
@@ -119,7 +135,7 @@ class SyncTrial(Landing):
             commits.make_draft(self.tried, self._after)
         branch = str(self._workspace.branch)
         self._write_note(self._after, layout.active_bookmark(root) or branch)
-        self.note["replaced"] = self._replaced
+        self.note["replaced"], self.note["taken"] = self._replaced, self._taken
         if past.target is self._repository.hg:
             self.note["inherited"] = past.target.log(commits.landmarks(f"::{past.head}"))
 
