@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from support.hg import commit, configure, hg
@@ -143,3 +145,14 @@ def test_a_new_mode_does_not_conflict_with_new_binary_content(repo, workspaces):
     workspaces.sync(workspace)
     assert repo.files(workspace.path)["image"] == (b"\0new", True)
     assert [tuple(it[:2]) for it in workspaces.status(workspace).work] == [("changed", "image")]
+
+
+def test_what_an_abort_would_discard_is_kept(repo):
+    workspaces = repo.open()
+    job = workspaces.create("job")
+    commit(job.path, {"README": "agent\n"})
+    commit(repo.path, {"README": "user\n"})
+    write(job.path, {"src/app.txt": "uncommitted\n"})
+    copy = Path(workspaces.sync(job, leave_conflicts=True).rpartition(" is in ")[2])
+    hg(job.path, "merge", "--abort")
+    assert (copy / "src/app.txt").read_text() == "uncommitted\n"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import Conflict, Refused, Snapshot, Trial, Workspace, overlapping
+from workpen import Conflict, Refused, Snapshot, Trial, Workspace, mirror, overlapping
 from workpen_backends.hg import commits, history, layout, merge, scratch, uncommitted
 from workpen_backends.hg.ancestry import Ancestry
 from workpen_backends.hg.draft import Draft
@@ -67,6 +67,10 @@ class SyncTrial(Landing):
         self.edited = self._in_the_way()
         commit = " && hg commit --subrepos" * (len(self._after) > 1)
         self.advice = f"When you have resolved them, run there: hg resolve --mark --all{commit}"
+        # The merge takes in the uncommitted work, and `hg merge --abort` would discard it.
+        self._copy = draft.workspace.home / "before-sync" if commit and self._pending else None
+        if self._copy:
+            self.advice += f"\nA copy of the uncommitted files as they were is in {self._copy}"
 
     def _move_commits(self) -> str:
         past, hg = self._past, self.tried
@@ -136,6 +140,9 @@ class SyncTrial(Landing):
         branch = str(self._workspace.branch)
         self._write_note(self._after, layout.active_bookmark(root) or branch)
         self.note["replaced"], self.note["taken"] = self._replaced, self._taken
+        if self._copy:
+            self._copy.mkdir(exist_ok=True)
+            mirror(root, self._copy, self._pending)
         if past.target is self._repository.hg:
             self.note["inherited"] = past.target.log(commits.landmarks(f"::{past.head}"))
 
