@@ -20,6 +20,7 @@ from workpen.system.platform import end_tree
 from workpen.system.process import environment
 
 MAX_TASKS = 10_000
+_MARK = "WORKPEN_TASK_OF"
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Job:
             self.branch, self.changes = self.branch or status.branch, status.reasons
             if status.unmerged and not any(work.kind == "commit" for work in status.work):
                 self.changes = [*self.changes, counted(status.unmerged, "commit")]
+            self.changes = [*self.changes, *(f"commits on {it}" for it in status.other_branches)]
             workspaces.note_outcome(workspace, self.outcome)
 
     def _deliver(self, workspaces: Workspaces, workspace: Workspace) -> None:
@@ -110,7 +112,7 @@ class Job:
             self._child = subprocess.Popen(
                 self.argv,
                 cwd=start,
-                env=environment(workspace.env | {"PWD": str(start)}),
+                env=environment(workspace.env | {"PWD": str(start), _MARK: workspace.id}),
                 stdin=subprocess.DEVNULL if output else None,
                 stdout=output,
                 stderr=output,
@@ -121,7 +123,7 @@ class Job:
                 status = self._child.wait(self.timeout)
             except subprocess.TimeoutExpired:
                 self.timed_out = True
-                end_tree(self._child.pid)
+                end_tree(self._child.pid, (_MARK, workspace.id))
                 status = self._child.wait()
         self.exit_status = status if status >= 0 else 128 - status
 

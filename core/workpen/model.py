@@ -59,6 +59,8 @@ class Workspace:
     """What it was made for, such as its line of a batch."""
     outcome: str = field(default="", repr=False)
     """What became of that task."""
+    is_adopted: bool = field(default=False, repr=False)
+    """Another tool has made it, in a place that is not ours to write to."""
     is_new: bool = field(default=False, repr=False)
     """True on the result of a `create` that made the workspace, rather than reused it."""
     unlisted: Container[str] = field(default=(), repr=False)
@@ -130,6 +132,8 @@ class Status:
     """The folder was deleted or replaced, and not by workpen."""
     branch: str | None = None
     """The branch that it is on now, which an agent may have made."""
+    other_branches: Sequence[str] = ()
+    """Those on which it has committed before, and which are not merged."""
     unmerged: int = 0
     """How many of its commits have not landed, whether or not they are safe elsewhere."""
     published: bool = False
@@ -159,7 +163,7 @@ class Status:
             "has work": self.holds_work,
             "landed": self.landed,
             "published": self.published,
-            "committed": self.unmerged,
+            "committed": self.unmerged or self.other_branches,
         }
         return next((state for state, holds in states.items() if holds), "disposable")
 
@@ -196,6 +200,7 @@ class Status:
             "missing": self.missing,
             "state": self.state,
             "branch": self.branch,
+            "other_branches": list(self.other_branches),
             "unmerged": self.unmerged,
             "published": self.published,
             "behind": self.behind,

@@ -117,6 +117,14 @@ def test_list_shows_what_matters_and_users_text_stays_text(repo, workspaces):
         assert "\x1b]" not in shown
 
 
+def test_a_narrow_list_leaves_columns_out_and_cuts_nothing(repo, workspaces):
+    name = "a-workspace-with-a-rather-long-name-12"
+    write(workspaces.create(name, task="Rewrite " * 20).path, {"new": "x"})
+    shown = on_terminal(repo.path, "list")
+    assert all(word in shown for word in (name, "has work", "1 file"))
+    assert "BASE" not in shown
+
+
 def test_progress_shows_on_a_terminal_only(repo):
     assert "preparing spares" in on_terminal(repo.path, "warm")
     assert cli(repo.path, "warm", "2").stderr == "workpen: 2 spares ready\n"

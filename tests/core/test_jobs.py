@@ -119,7 +119,16 @@ def test_a_batch_names_and_publishes_the_agents_own_branch(repo, workspaces):
 
 
 def test_a_task_that_takes_too_long_is_stopped_with_its_children(repo, workspaces):
-    args = ("batch", "--timeout", "1s", "--then=merge", "--", "sh", "-c", "echo > {}; sleep 300; :")
+    args = (
+        "batch",
+        "--timeout",
+        "1s",
+        "--then=merge",
+        "--",
+        "sh",
+        "-c",
+        "echo > {}; (sleep 300 &); sleep 300; :",
+    )
     assert "timed out" in cli(repo.path, *args, input="own", expect=1).stdout
     assert workspaces.status(*workspaces).state == "has work"
     cli(repo.path, "batch", "--timeout", "soon", "--", "true", input="own", expect=2)

@@ -89,8 +89,8 @@ def test_the_second_format_has_these_keys(workspaces):
         " teardown uptime used workspace"
     )
     assert " ".join(sorted(record["workspace"])) == (
-        "backend base branch created data env ephemeral fork id name outcome path requested"
-        " source sparse task"
+        "backend base branch created data env ephemeral fork id is_adopted name outcome path"
+        " requested source sparse task"
     )
     assert sorted(record["branch"]) == ["is_chosen", "keep", "ours", "reused", "tip"]
 

@@ -69,3 +69,14 @@ def test_what_is_no_worktree_is_refused(repo, workspaces, tmp_path):
             workspaces.adopt(path)
     cli(repo.path, "adopt", expect=2)
     cli(repo.path, "adopt", "absent", expect=2)
+
+
+def test_one_inside_another(repo, workspaces, tmp_path):
+    outer = tmp_path / "outer"
+    repo.git("worktree", "add", "-q", outer)
+    inner = add(repo, outer / "build/inner")
+    cli(repo.path, "adopt", "--all")
+    assert workspaces.around(inner).name == "inner"
+    with pytest.raises(WouldLoseWork, match="inner"):
+        workspaces.remove("outer")
+    assert list((outer / "build").iterdir()) == [inner]

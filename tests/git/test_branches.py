@@ -41,7 +41,9 @@ def test_a_remote_branch_is_fetched_followed_and_published_to(repo, workspaces):
     assert (git(repo.url, "rev-parse", "feature"), repo.leftovers()) == (tip, [])
 
 
-@pytest.mark.parametrize("branch", ["a b", "-x", "a..b", "a/", "x.lock", "HEAD", ""])
+@pytest.mark.parametrize(
+    "branch", ["a b", "-x", "a..b", "a/", "x.lock", "HEAD", "", "origin/a", "refs/heads/a"]
+)
 def test_a_branch_that_git_would_refuse(repo, workspaces, branch):
     with pytest.raises(UsageError):
         workspaces.create("job", branch=branch)
@@ -126,6 +128,20 @@ def test_publish_prints_the_link_that_the_server_offers(repo, workspaces, tmp_pa
     assert cli(repo.path, "publish", "job").stdout == f"{link}\n"
 
 
+def test_a_chosen_name_that_workpen_once_used_is_not_taken_for_its_own(repo, workspaces):
+    workspaces.remove(workspaces.create(branch="topic"), keep_branch=True)
+    repo.git("branch", "-D", "topic")
+    repo.git("branch", "topic")
+    workspaces.remove(workspaces.create(branch="topic"))
+    assert repo.git("branch", "--list", "topic")
+
+
+def test_a_branch_that_the_agent_has_left_is_named(repo, workspaces):
+    script = "git switch -qc $1; echo > own; git add own; git commit -qm Own; git switch -q -"
+    done = cli(repo.path, "batch", "--", "sh", "-c", script, "sh", "{}", input="mine")
+    assert "commits on mine" in done.stdout
+
+
 class TestRequests:
     """The server is a bare repository with the refs that each forge would have."""
 
@@ -162,6 +178,28 @@ class TestRequests:
         review = workspaces.create("#12", reuse=True)
         assert git(review.path, "rev-parse", "HEAD") == newer
         assert shown(workspaces, review) == ["newer", "proposed"]
+
+    @pytest.mark.parametrize("has_fix", [False, True])
+    def test_what_a_forced_push_drops_does_not_come_back(self, repo, workspaces, head, has_fix):
+        review = workspaces.create("#12")
+        if has_fix:
+            commit(review.path, {"fix": "x"})
+            workspaces.publish(review)
+        newer = repo.advance({"proposed": "mended"}, "refs/heads/rewritten")
+        for ref in ("refs/pull/12/head", "refs/heads/feature"):
+            git(repo.url, "update-ref", ref, newer)
+        git(repo.url, "branch", "-D", "rewritten")
+        workspaces.create("#12", reuse=True)
+        assert git(review.path, "rev-parse", f"HEAD~{int(has_fix)}") == newer
+        workspaces.publish(review)
+        assert head not in git(repo.url, "rev-list", "feature")
+
+    @pytest.mark.parametrize("options", [{"name": "mine"}, {"branch": "mine"}])
+    def test_work_that_builds_on_it_has_a_branch_of_its_own(self, repo, workspaces, head, options):
+        job = workspaces.create(base="#12", **options)
+        commit(job.path, {"own": "x"})
+        assert (shown(workspaces, job), workspaces.publish(job).branch) == (["own"], job.branch)
+        assert git(repo.url, "rev-parse", "feature") == head
 
     def test_a_sweep_sees_a_squash_on_the_server(self, repo, workspaces, head):
         review = workspaces.create("#12")

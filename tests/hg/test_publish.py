@@ -239,3 +239,17 @@ def test_a_named_branch_of_the_teams_is_no_place_to_publish_unless_chosen(repo):
         repo.commit(job, {"own": "x"})
         assert workspaces.publish(job).branch == branch
         workspaces.remove(job)
+
+
+def test_more_work_merges_after_a_colleague_has_merged_the_published_branch(repo):
+    workspaces = repo.open(**repo.publishing)
+    job = workspaces.create("job")
+    repo.commit(job, {"README": "first\n"})
+    workspaces.publish(job)
+    hg(repo.path, "pull")
+    hg(repo.path, "merge", "worktree-job")
+    hg(repo.path, "commit", "-m", "Merge")
+    assert workspaces.status(job).landed
+    repo.commit(job, {"README": "second\n"})
+    assert workspaces.merge(job).files == ["README"]
+    assert (repo.path / "README").read_text() == "second\n"

@@ -4,7 +4,7 @@ import pytest
 
 from support.shell import write
 from support.svn import commit, svn
-from workpen import CommandFailed, Conflict, NameTaken, Refused, WouldLoseWork
+from workpen import CommandFailed, Conflict, NameTaken, Refused, UsageError, WouldLoseWork
 
 
 @pytest.fixture
@@ -200,3 +200,15 @@ def test_a_committed_file_from_setup_stays_behind(repo):
     repo.commit(workspace := workspaces.create("own"), {"README": "work\n"})
     assert workspaces.merge(workspace).files == ["README"]
     assert not (repo.path / "key").exists()
+
+
+def test_a_chosen_branch_never_lies_inside_another(repo):
+    workspaces = repo.open()
+    lead = workspaces.create(branch="team/login")
+    repo.commit(lead, {"own": "x"})
+    workspaces.create(branch="team/logout")
+    for inner in ("team/login/more", "team/login/src"):
+        with pytest.raises(UsageError, match="inside the branch team/login"):
+            workspaces.create(branch=inner)
+    workspaces.remove(lead, keep_branch=True)
+    assert (workspaces.create(base="team/login").path / "own").exists()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from workpen import Workspace, children, write_atomically
+from workpen import UsageError, Workspace, children, write_atomically
 from workpen_backends.git import layout, work
 from workpen_backends.git.create import Create
 from workpen_backends.git.repository import ADOPTED_MARK, stored
@@ -24,7 +24,8 @@ class Adoption(Create):
         entry = layout.read_link(workspace.path)
         assert entry
         git = Git(workspace.path, entry)
-        head = git("rev-parse", "--verify", "HEAD").text
+        if not (head := git.commit("HEAD")):
+            raise UsageError(f"{workspace.path} has no commit yet; make one there, then adopt it")
         workspace.base = workspace.fork = self.fork_point(head) or head
         self.plan(workspace, reuse=False)
         facts = stored(workspace)

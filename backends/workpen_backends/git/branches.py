@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from workpen import Branching, Unreachable, Workspace, failure, log
+from workpen import Branching, Unreachable, Workspace, argument, failure, log
 from workpen_backends.git import layout
 from workpen_backends.git.create import Create
 from workpen_backends.git.history import History
@@ -37,6 +37,11 @@ class Branches(Create, Branching):
         return found[2]
 
     def fork_of(self, workspace: Workspace, tip: str) -> str:
+        name, remote = workspace.branch, Remote(self).name
+        theirs = self.git.commit(f"refs/remotes/{remote}/{name}")
+        if theirs and not self.git.is_ancestor(theirs, tip):
+            command = f"workpen sync --onto {remote}/{name} {argument(workspace.name)}"
+            log.warning("%s lacks commits that %s has; to get them, run: %s", name, remote, command)
         return self.fork_point(tip) or tip
 
     def branch_checkout(self, workspace: Workspace) -> str | None:

@@ -92,10 +92,14 @@ class Create(GitRepository):
         return self.git("merge-base", tip, *lines, ok=None).text or None
 
     def plan(self, workspace: Workspace, reuse: bool) -> None:
+        is_chosen = workspace.branch_state.is_chosen
         # Some valid workspace names would be refused by git-check-ref-format(1).
         name = re.sub(r"\.(?=\.|$|lock$)|(?:^|(?<=/))[.-]", "_", workspace.branch or "")
+        prefixes = ("refs/", *(f"{it}/" for it in Remote(self).urls)) if is_chosen else ()
+        if name.startswith(prefixes):
+            raise UsageError(f"give the branch by its own name, without {name.partition('/')[0]}/")
         if re.search(_INVALID, name):
-            if workspace.branch_state.is_chosen:
+            if is_chosen:
                 raise UsageError(f"git does not allow a branch named {workspace.branch!r}")
             raise ConfigError(f"git does not allow a branch named {name!r}; check branch_prefix")
         workspace.branch = name
@@ -103,7 +107,7 @@ class Create(GitRepository):
         stored(workspace)["trash_ref"] = f"refs/workpen/trash/{workspace.id}/objects"
         stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
         stored(workspace)["bases"] = {workspace.base: self._followed}
-        if request := self._request:
+        if (request := self._request) and workspace.name == f"pr-{request['number']}":
             stored(workspace)["request"], stored(workspace)["bases"] = request, {}
             base_tip = Requests(self).base_tip(request)
             workspace.fork = self.fork_point(request["head"], base_tip) or workspace.base

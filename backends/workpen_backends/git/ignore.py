@@ -17,7 +17,11 @@ def hide_workspace(repository: GitRepository, workspace: Workspace, hidden: bool
     root, common = workspace.path.parent, repository.common
     is_nested = root.is_relative_to(workspace.source) and workspace.source != common
     # Beside the main checkout, the root may lie in another: a superproject, or a home folder.
-    if not root.is_dir() or not any(os.path.lexists(it / ".git") for it in root.parents):
+    if (
+        workspace.is_adopted
+        or not root.is_dir()
+        or not any(os.path.lexists(it / ".git") for it in root.parents)
+    ):
         return
     header = _HEADER if is_nested else [*_HEADER, "/.workpen/"]
     file, line = root / ".gitignore", f"/{workspace.path.name}/"

@@ -18,7 +18,10 @@ class Lineage:
         commits: Commits,
         head: str,
         target: str,
+        replaced: Sequence[str] = (),
     ) -> None:
+        """`replaced` are other people's commits for which `target` stands."""
+        self._replaced = replaced
         self._repository, self._workspace = repository, workspace
         self._commits, self._git = commits, commits.git
         self._earlier = EarlierMerges(repository, workspace, commits, head, target)
@@ -60,7 +63,9 @@ class Lineage:
         return [
             it
             for it in self._foreign
-            if self._is_rewritten(it) or self._earlier.copied_with_another(it)
+            if it in self._replaced
+            or self._is_rewritten(it)
+            or self._earlier.copied_with_another(it)
         ]
 
     @cached_property
@@ -106,7 +111,7 @@ class Lineage:
 
     @property
     def _sources(self) -> list[str]:
-        return [*self._bases, *self._upstream]
+        return [*self._bases, *self._upstream, *self._replaced]
 
     def _shared_with(self, commits: Sequence[str]) -> list[str]:
         found = self._git.recall("merge-base", "--all", self.head, *sorted(set(commits)))

@@ -28,8 +28,9 @@ class Publisher:
 
     @property
     def _request(self) -> StoredRequest | None:
-        """The request that was checked out, unless the agent has gone to a branch of its own."""
+        """The request that was checked out, unless the user or the agent has chosen a branch."""
         is_on_it = self._changes.own.branch in (None, self._workspace.branch)
+        is_on_it = is_on_it and not self._workspace.branch_state.is_chosen
         return stored(self._workspace).get("request") if is_on_it else None
 
     @cached_property

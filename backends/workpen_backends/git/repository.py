@@ -35,6 +35,8 @@ class StoredRequest(TypedDict):
     number: int
     head: str
     """Its newest commit that we have seen or pushed."""
+    fetched: str
+    """The newest that we have fetched. If a forced push drops that, it must not come back."""
 
 
 class Stored(TypedDict, total=False):

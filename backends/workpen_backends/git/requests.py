@@ -36,7 +36,7 @@ class Requests:
                 wanted = [f"{tips[ref]}^2"] * ref.endswith("/merge") + [tips[ref]]
                 if not (head := next(filter(None, self._git.commits(*wanted)), None)):
                     raise WorkpenError(f"request {number} changed while it was fetched; try again")
-                return StoredRequest(remote=remote, number=number, head=head)
+                return StoredRequest(remote=remote, number=number, head=head, fetched=head)
         raise UsageError(
             f"there is no pull or merge request {number} on {' or '.join(remotes)};"
             f" tried {', '.join(refs)}"

@@ -29,10 +29,13 @@ class SyncTrial(GitTrial):
         self._onto, self._ref = self._resolve(onto)
         self.into = onto or changes.target.branch or self._onto[:12]
         head, tip, workspace = changes.head, changes.tip, changes.workspace
-        self._lineage = lineage = Lineage(changes.backend, workspace, commits, head, self._onto)
+        self._forced_out = self._dropped_by_author()
+        lineage = Lineage(changes.backend, workspace, commits, head, self._onto, self._forced_out)
+        self._lineage = lineage
         self.revision = self.result = head
         # A base that the user has only reset away from is no reason to go back.
-        self.is_empty = commits.git.is_ancestor(self._onto, head) and not lineage.reapplies
+        has_it = commits.git.is_ancestor(self._onto, head)
+        self.is_empty = has_it and not (lineage.reapplies or self._forced_out)
         if self.is_empty:
             return
 
@@ -68,6 +71,17 @@ class SyncTrial(GitTrial):
             raise UsageError(f"{onto!r} is no commit here; give fresh or a revision")
         return commit, ref
 
+    @property
+    def _own_request(self) -> StoredRequest | None:
+        """As it was last seen, if this is a sync with the request that the workspace is for."""
+        own = stored(self._changes.workspace).get("request")
+        return own if own and self._request and own["number"] == self._request["number"] else None
+
+    def _dropped_by_author(self) -> list[str]:
+        old, git = self._own_request and self._own_request["fetched"], self._commits.git
+        is_dropped = old and not git.is_ancestor(old, self._onto)
+        return [old] if old and is_dropped and git.is_ancestor(old, self._changes.head) else []
+
     def _build(self, commits: Commits) -> str:
         """A rebase, if that rewrites nothing that others have, and gives what a merge gives."""
         lineage, head = self._lineage, self._changes.head
@@ -77,7 +91,9 @@ class SyncTrial(GitTrial):
                 return commits.make(self._committed.tree, [self._onto], "Reapply reverted work")
             self._reason = f"workpen: sync with {self._onto}"
             return self._onto
-        if not (lineage.theirs or lineage.has_merges or self._is_shared()):
+        if not (
+            lineage.theirs or lineage.has_merges or (not self._forced_out and self._is_shared())
+        ):
             result, conflicts = commits.replay(lineage.own, self._onto)
             if not conflicts and commits.tree_of(result) == self._committed.tree:
                 return result
@@ -113,7 +129,7 @@ class SyncTrial(GitTrial):
     def _note_base(self) -> None:
         """What comes from the workspace's own request or published branch is its own work."""
         facts = stored(self._changes.workspace)
-        if self._request and self._request["number"] == facts.get("request", {}).get("number"):
+        if self._request and self._own_request:
             facts["request"] = self._request
         elif not re.fullmatch(
             rf"refs/remotes/[^/]+/{re.escape(self._changes.branch)}", self._ref or ""

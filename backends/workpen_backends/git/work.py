@@ -60,6 +60,11 @@ class Inspect(GitRepository):
         landed = made and is_new and not work and history.has_landed([*branch, *reflog.tips[:1]])
         stashes = self._stashes(workspace, reflog) if stash else ()
         found = Status([*work, *stashes], landed=bool(landed), branch=reflog.branch)
+        if names := sorted(reflog.checked_out - {reflog.branch, workspace.branch}):
+            tips = self.git.commits(*(f"refs/heads/{name}" for name in names))
+            own = {name: it for name, it in zip(names, tips, strict=True) if it in reflog.made}
+            left = [name for name, it in own.items() if not history.has_landed([str(it)])]
+            found = replace(found, other_branches=left)
         if made and is_new and not landed:
             unmerged, published = history.unmerged(str(reflog.head))
             found = replace(found, unmerged=unmerged, published=published)

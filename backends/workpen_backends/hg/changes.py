@@ -25,6 +25,8 @@ from workpen_backends.hg.draft import Draft
 from workpen_backends.hg.merge import MergeTrial
 from workpen_backends.hg.pairs import Side
 from workpen_backends.hg.publish import Publisher
+from workpen_backends.hg.remote import Remote
+from workpen_backends.hg.repository import stored
 from workpen_backends.hg.runner import literal, nodes
 
 
@@ -135,7 +137,11 @@ class HgChanges(Changes):
 
     def sync_trial(self, onto: str | None, leave_conflicts: bool) -> Trial:
         repository, main = self._repository, self._repository.hg
-        node = repository.resolve(onto) if onto else main.checked_out()
+        is_own = onto == self.workspace.branch or onto in stored(self.workspace).get("pushed", ())
+        published = Remote(repository).tip(str(onto)) if is_own else None
+        node = (
+            published[1] if published else repository.resolve(onto) if onto else main.checked_out()
+        )
         if node == layout.NULL:
             raise UsageError(f"{main.root} has no revision checked out; run: hg update")
         past = Ancestry(repository, self.workspace, self._tip, repository.holder(node), node)

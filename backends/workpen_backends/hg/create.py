@@ -24,7 +24,8 @@ class Create(Bases):
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         name = workspace.branch or ""
         if re.search(r"[:\x00-\x1f]|^\s", name):
-            raise ConfigError(f"hg does not allow a bookmark named {name!r}; check branch_prefix")
+            advice = "" if workspace.branch_state.is_chosen else "; check branch_prefix"
+            raise ConfigError(f"hg does not allow a bookmark named {name!r}{advice}")
         if re.fullmatch(r"tip|null|default|[-+]?[\d_]+", name):  # these already mean a revision
             workspace.branch = f"{name}-workspace"
         holder = self.holder(workspace.base)

@@ -15,6 +15,7 @@ from workpen import (
     UsageError,
     WorkpenError,
     Workspace,
+    argument,
     log,
     redact,
 )
@@ -101,6 +102,8 @@ class Publisher:
         """All the commits are noted, because a pull may make them public, like other people's."""
         commits = list(dict.fromkeys([*self._own, self._tip]))
         stored(self._workspace).setdefault("pushed", {})[self._name] = commits
+        if self._sent and self._sent != self._tip:  # a colleague may merge the copy
+            stored(self._workspace).setdefault("squashed", {}).setdefault(self._tip, self._sent)
         place = redact(str(self._remote.push_location))
         return Pushed(f"pushed the {self._kind} {self._name} to {place}", self._name, self._sent)
 
@@ -135,4 +138,7 @@ class Publisher:
 
 
 def _diverged(name: str) -> Refused:
-    return Refused(f"{name} has other commits on the remote; pull and merge them first")
+    return Refused(
+        f"{name} has other commits on the remote; pull and merge them first\n"
+        f"To do so, run there: workpen sync --onto {argument(name)}"
+    )

@@ -15,7 +15,7 @@ class Stored(TypedDict, total=False):
     pushed: dict[str, list[str]]
     """Each name that the work has on the remote, with the commits here that it stands for."""
     squashed: dict[str, str]
-    """Each tip that `merge` has landed as new commits, with the last of those."""
+    """Each tip that `merge` or `publish` has delivered as copies, with the last of those."""
     merged_into: dict[str, str]
     """The id of each workspace that this one was merged into, with the tip that it was given."""
     bases: list[str]

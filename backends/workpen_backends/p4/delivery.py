@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from workpen import (
     request_number,
 )
 from workpen_backends.p4 import combine, content, merge_recovery, revisions, settings, shelf, sync
+from workpen_backends.p4.content import Content
 from workpen_backends.p4.landing import refuse_integrations
 from workpen_backends.p4.merge import Merge
 from workpen_backends.p4.own_work import OwnWork
@@ -96,11 +97,25 @@ class P4Changes(Changes):
         return self.work.found.ignored
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
-        work, old = self.work, against.work.content if against else self.work.base
+        work, old = self.work, against.work.content if against else self._in_common
         touched = {*work.changes, *(against.work.changes if against else ())}
         if paths and "." not in paths:
             touched = {it for it in touched if f"{it}/".startswith(tuple(f"{p}/" for p in paths))}
         return b"".join(content.diff(it, old(it), work.content(it)) for it in sorted(touched))
+
+    def _in_common(self, path: str) -> Content | None:
+        """The file as an earlier merge left it, if the target still has that; else its base."""
+        return self._merged[path] if path in self._merged else self.work.base(path)
+
+    @cached_property
+    def _merged(self) -> dict[str, Content | None]:
+        work, found = self.work, dict[str, Content | None]()
+        if work.ledger.file.exists() and self._backend.shares_server(self.workspace):
+            tree = Disk(work.depot, self._backend.target(self.scope.into), set(work.changes))
+            for item, advanced in zip(work.items, work.items_for(tree), strict=True):
+                if advanced is not item:
+                    found |= {item.origin: None, advanced.base_path: advanced.base}
+        return found
 
     def trial(self, method: Method, message: str | None) -> Trial:
         """There are no commits, so all methods are the same."""

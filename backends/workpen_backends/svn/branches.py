@@ -9,14 +9,16 @@ from workpen import (
     ConfigError,
     Refused,
     Status,
+    UsageError,
     Work,
     Workspace,
+    ancestors,
     delete_tree,
 )
 from workpen_backends.svn import guard, paths, position
 from workpen_backends.svn.checkout import check_out
 from workpen_backends.svn.position import Position
-from workpen_backends.svn.remote import Bases
+from workpen_backends.svn.remote import Bases, Start
 from workpen_backends.svn.repository import own_branch, stored
 from workpen_backends.svn.runner import parse
 
@@ -112,6 +114,30 @@ class Branches(Bases, Branching):
                 " and use `workpen merge`"
             )
         return url
+
+    def require_own_folder(self, workspace: Workspace, name: str) -> None:
+        """A branch inside another would be part of that one's files."""
+        if {"", ".", ".."} & set(name.split("/")):
+            raise UsageError(f"{name!r} is no name for a folder below the branches folder")
+        for outer in ancestors(name)[:-1]:
+            url = self.branch_url(workspace, outer)
+            first = ("--stop-on-copy", "--verbose", "--revision=1:HEAD", "--limit=1")
+            log = self.svn.ask("log", *first, f"{url}@HEAD")
+            copies = () if log is None else log.iterfind("logentry/paths/path[@copyfrom-path]")
+            if any((it.text or "").endswith(f"/{outer}") for it in copies):
+                raise UsageError(f"{name} would lie inside the branch {outer}; choose another name")
+
+    def _named(self, base: str) -> Start:
+        """A name alone may be a branch's, unless it is a workspace's."""
+        try:
+            return super()._named(base)
+        except UsageError:
+            is_name = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", base)
+            if not is_name or any(it.name == base for it in self.context.live()):
+                raise
+            if not (found := self._locate(f"{paths.url(self._branches_folder(), base)}@HEAD")):
+                raise
+            return Start(found, self.context.source)
 
     def branch_command(self, workspace: Workspace, tip: str | None) -> str:
         url = self.branch_url(workspace)

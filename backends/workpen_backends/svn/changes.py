@@ -44,9 +44,9 @@ class SvnChanges(Changes):
         return forecast.maybe_changed(self.workspace.path, self._root, self.paths)
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
-        own, changes = self.own, self.own.changes
+        own, changes = self.own, self.pending
         if against:
-            either = sorted({*changes, *against.own.changes})
+            either = sorted({*own.changes, *against.own.changes})
             changes = {path: Change(against.own.after(path), own.after(path)) for path in either}
         limit = {"" if path == "." else path for path in paths} or {""}
         shown = (path for path in changes if within(path, limit))

@@ -9,7 +9,6 @@ from workpen import (
     ConfigError,
     StaleSpare,
     Unreachable,
-    UsageError,
     Workspace,
     log,
     redact,
@@ -30,8 +29,8 @@ class Create(Branches):
                 " --remove-unversioned` would delete the workspaces; set it to a folder outside"
             )
         name = str(workspace.branch)
-        if workspace.branch_state.is_chosen and {"", ".", ".."} & set(name.split("/")):
-            raise UsageError(f"{name!r} is no name for a folder below the branches folder")
+        if workspace.branch_state.is_chosen:
+            self.require_own_folder(workspace, name)
         is_wanted = self.context.options["server_branch"] or workspace.branch_state.is_chosen
         was_published = reuse and name in self.context.forks
         if is_wanted or (was_published and self.branch_tip(workspace, name)):

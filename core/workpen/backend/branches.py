@@ -76,7 +76,8 @@ def plan(backend: IsolationBackend, workspace: Workspace, reuse: bool) -> None:
             raise NameTaken(f"the branch {name} is checked out in {place}; choose another name")
     if not (reuse or is_chosen):
         raise NameTaken(f"the branch {name} exists; pass --reuse, or choose another name")
-    fork, state = backend.context.forks.get(name), workspace.branch_state
+    # A name that the user chose may since have been given to a branch of their own.
+    fork, state = None if is_chosen else backend.context.forks.get(name), workspace.branch_state
     workspace.base, workspace.fork = tip, fork or backend.fork_of(workspace, tip)
     state.ours, state.reused = bool(fork) and not backend.shares_branches, True
 

@@ -185,6 +185,7 @@ def _detail(status: Status) -> str:
     ]
     if status.unmerged and "commit" not in others:
         parts.append(counted(status.unmerged, "commit"))
+    parts += [f"commits on {branch}" for branch in status.other_branches]
     parts += [counted(len(status.conflicts), "conflict")] * bool(status.conflicts)
     parts += [f"{status.behind} behind"] * bool(status.behind)
     return ", ".join(parts)
@@ -207,6 +208,7 @@ def status(name: str, as_json: bool) -> None:
     if found.branch:
         unmerged = f", with {counted(found.unmerged, 'commit')} not merged" * bool(found.unmerged)
         lines.append(f"on the branch {found.branch}{unmerged}")
+    lines += [f"has left commits on the branch {branch}" for branch in found.other_branches]
     lines += found.reasons
     if found.behind:
         lines.append(f"behind the main checkout by {counted(found.behind, 'revision')}")

@@ -75,16 +75,35 @@ _STYLES = {
 }
 
 
+_LEAST_NEEDED = ("BASE", "AGE", "BRANCH", "TASK")
+_WRAPS_AT = 24
+
+
 def table(headings: Row, rows: Sequence[Row]) -> "Table":
+    """What does not fit is wrapped or left out, but never cut."""
+    from shutil import get_terminal_size
+
     from rich.table import Table
     from rich.text import Text
 
-    result = Table(box=None, pad_edge=False, header_style="bold")
-    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    widths = {
+        column: max(len(plain(row[column])) for row in (headings, *rows))
+        for column in range(len(headings))
+        if any(row[column] for row in rows)
+    }
+    wrapping = {it for it in widths if widths[it] > _WRAPS_AT and headings[it] != "NAME"}
+
+    def fits() -> bool:
+        least = sum(2 + (_WRAPS_AT if it in wrapping else widths[it]) for it in widths)
+        return least - 2 <= get_terminal_size().columns
+
+    for heading in _LEAST_NEEDED if headings[0] == "NAME" else ():
+        if heading in headings and not fits():
+            widths.pop(headings.index(heading), None)
+    result, used = Table(box=None, pad_edge=False, header_style="bold"), list(widths)
     for column in used:
-        heading = headings[column]
-        is_short = all(len(row[column]) <= 24 for row in rows)
-        result.add_column(heading, no_wrap=is_short, overflow="fold")
+        is_whole = column not in wrapping and (fits() or column == used[0])
+        result.add_column(headings[column], no_wrap=is_whole, overflow="fold")
     for row in rows:
         result.add_row(*(Text(plain(row[it]), style=_STYLES.get(row[it], "")) for it in used))
     return result

@@ -106,7 +106,7 @@ def batch_(
 
     batch.require_program(command)
     workspaces, is_piped = open_workspaces(), str(taskfile) == "-"
-    if is_piped and sys.stdin.isatty():
+    if is_piped and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("give a TASKFILE, or pipe the tasks in")
     tasks = batch.read_tasks(None if is_piped else folder() / taskfile)
     logs = workspaces.new_log_folder()

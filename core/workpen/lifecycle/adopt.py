@@ -46,6 +46,7 @@ def _take_over(project: Project, backend: IsolationBackend, folder: Path) -> Wor
                 continue
             workspace = project.new_workspace(name, folder, "", ())
             workspace.branch = project.settings["branch_prefix"] + name
+            workspace.is_adopted = True
             backend.take_over(workspace)
             record = Record(workspace, "ready", str(project.store.folder))
             record.finished, record.used = True, time.time()

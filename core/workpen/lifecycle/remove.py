@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.branches import Branching
-from workpen.errors import log
+from workpen.errors import WouldLoseWork, log
 from workpen.lifecycle import provision, states, steps
-from workpen.model import Status
+from workpen.model import Status, summary
 from workpen.safety import in_use, policy, work
+from workpen.store import slots
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by
@@ -31,13 +32,19 @@ def remove(
 def carry_out(
     project: Project, backend: IsolationBackend, record: Record, status: Status, force: bool = False
 ) -> None:
+    workspace = record.workspace
+    if not force and (inner := slots.names_inside(project.store, workspace.path)):
+        raise WouldLoseWork(
+            f"{workspace.name} has the workspace {inner[0]} in it; remove that first"
+        )
     script = project.trusted("teardown") or record.teardown
     provision.tear_down(record, backend, script, force=force)
     record.forced, record.reasons = force, status.reasons
     with cancelled_by(None):
         states.enter(record, "removing")
         states.advance(project, backend, record)
-    workspace = record.workspace
+    if status.other_branches:
+        log.warning("%s leaves commits on: %s", workspace.name, summary(status.other_branches))
     if status.branch and status.branch != workspace.branch and isinstance(backend, Branching):
         stays = ", which stays" if backend.branch_tip(workspace, status.branch) else ""
         log.warning("%s was on the branch %s%s", workspace.name, status.branch, stays)

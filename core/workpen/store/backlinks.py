@@ -39,7 +39,7 @@ def _trashed_from(folder: Path) -> Path | None:
 
 
 def write(workspace: Workspace, *, replace: bool = False) -> None:
-    if workspace.path.is_relative_to(workspace.source):
+    if workspace.is_adopted or workspace.path.is_relative_to(workspace.source):
         return
     backlink = _backlink(workspace.path)
     backlink.parent.parent.mkdir(mode=0o700, exist_ok=True)

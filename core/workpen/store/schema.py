@@ -54,6 +54,7 @@ WORKSPACE: Schema = {
     "ephemeral": bool,
     "sparse": list,
     "data": dict,
+    "is_adopted": bool,
     "task": str,
     "outcome": str,
 }

@@ -85,12 +85,20 @@ def release(store: Store, record: Record) -> None:
 def record_around(store: Store, path: Path) -> Record | None:
     """The record of the workspace that holds `path`, whether or not its folder is still there."""
     folders = set(map(str, (path, *path.parents)))
-    for key, entry in _index(store, store.live).items():
+    innermost_first = sorted(_index(store, store.live).items(), key=lambda it: -len(it[1].path))
+    for key, entry in innermost_first:
         with suppress(DamagedRecord):
             record = Record.load(store.folder / key) if entry.path in folders else None
             if record and record.finished and path.is_relative_to(record.workspace.path):
                 return record
     return None
+
+
+def names_inside(store: Store, folder: Path) -> list[str]:
+    """Of the workspaces that lie in `folder`, as an adopted one may."""
+    entries = _index(store, store.live).items()
+    inner = (key for key, it in entries if it.path.startswith(f"{folder}{os.sep}"))
+    return [key.removeprefix("live/") for key in inner]
 
 
 def _index(store: Store, area: Path) -> dict[str, _Entry]:

@@ -161,20 +161,24 @@ def in_foreground() -> bool:
     return _WINDOWS
 
 
-def end_tree(pid: int, grace: float = 5.0) -> None:
-    """Ask a process and its descendants to end, and kill those that are left after `grace`."""
+def end_tree(pid: int, mark: tuple[str, str], grace: float = 5.0) -> None:
+    """Ask a process and its descendants to end, and kill those that are left after `grace`.
+
+    One that has lost its parent is known by `mark`, a variable with its value.
+    """
     import psutil
 
+    everyone = psutil.process_iter(["environ"])
+    left = [it for it in everyone if (it.info["environ"] or {}).get(mark[0]) == mark[1]]
     with suppress(psutil.Error):
         top = psutil.Process(pid)
-        left, deadline = [top, *top.children(recursive=True)], time.monotonic() + grace
-        for process in left:
-            with suppress(psutil.Error):
-                process.terminate()
-        while (
-            left := [it for it in left if not has_ended(it.pid)]
-        ) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        for process in left:
-            with suppress(psutil.Error):
-                process.kill()
+        left += [top, *top.children(recursive=True)]
+    deadline = time.monotonic() + grace
+    for process in left:
+        with suppress(psutil.Error):
+            process.terminate()
+    while (left := [it for it in left if not has_ended(it.pid)]) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for process in left:
+        with suppress(psutil.Error):
+            process.kill()

@@ -165,6 +165,7 @@ class MergeTests(Fixtures):
             assert workspaces.status(workspace).conflicts == []
             assert workspaces.merge(workspace, squash=squash, message=text).files
             assert checkout.files(checkout.path) == checkout.files(workspace.path)
+            assert not workspaces.diff(workspace)
             if text == "second":
                 checkout.commit_main()
         assert workspaces.merge(workspace, squash=squash).outcome == "nothing"
