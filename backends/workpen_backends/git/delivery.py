@@ -4,12 +4,15 @@ from pathlib import Path
 
 from workpen import Changes, Scope, Workspace
 from workpen_backends.git import landing
-from workpen_backends.git.changes import GitChanges
 from workpen_backends.git.create import Create
 
 
 class Deliver(Create):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
+        from workpen_backends.git.changes import (
+            GitChanges,
+        )  # only now, so that `create` starts sooner
+
         return GitChanges(self, workspace, scope)
 
     def recover(

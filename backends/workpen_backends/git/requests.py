@@ -1,11 +1,14 @@
 """Finding a pull or merge request on the remotes, whichever forge serves them."""
 
 import re
+from typing import TYPE_CHECKING
 
 from workpen import UsageError, WorkpenError, request_number
-from workpen_backends.git import forges
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import GitRepository, StoredRequest
+
+if TYPE_CHECKING:
+    from workpen_backends.git.forges import Request
 
 _REFS = (
     "refs/pull/{}/head",  # GitHub and Gitea
@@ -45,7 +48,7 @@ class Requests:
     def base_tip(self, request: StoredRequest) -> str | None:
         """The tip of the branch that the request is for, or failing that, of the default branch."""
         remote = request["remote"]
-        known = forges.describe(self._git, remote, request["number"])
+        known = self._describe(request)
         if known and (tip := self._remote.fetch_branch(remote, known.base)):
             return tip
         if remote == self._remote.name:
@@ -56,7 +59,7 @@ class Requests:
     def source(self, request: StoredRequest) -> tuple[str, str, str | None]:
         """The remote or URL and the branch that the request comes from, and its page if known."""
         remote, number = request["remote"], request["number"]
-        if known := forges.describe(self._git, remote, number):
+        if known := self._describe(request):
             if not known.is_open:
                 advice = "to publish a new branch, run there: git switch -c NAME"
                 raise UsageError(f"{known.url} is merged or closed; {advice}")
@@ -71,6 +74,11 @@ class Requests:
                 " with gh, glab or tea; or to publish another branch, run there: git switch -c NAME"
             )
         return remote, matches[0], None
+
+    def _describe(self, request: StoredRequest) -> "Request | None":
+        from workpen_backends.git import forges  # only now, so that `create` starts sooner
+
+        return forges.describe(self._git, request["remote"], request["number"])
 
     def _remotes_for(self, request: str) -> list[str]:
         """A URL names its repository, and request 12 of another one is not the same request."""

@@ -6,11 +6,14 @@ from workpen import Changes, Scope, Workspace
 from workpen_backends.hg import landing
 from workpen_backends.hg.ancestry import Ancestry
 from workpen_backends.hg.bases import Bases
-from workpen_backends.hg.changes import HgChanges
 
 
 class Deliver(Bases):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
+        from workpen_backends.hg.changes import (
+            HgChanges,
+        )  # only now, so that `create` starts sooner
+
         if not scope.only_reads:
             self.migrate()
         return HgChanges(self, workspace, scope)

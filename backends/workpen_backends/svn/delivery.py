@@ -7,7 +7,6 @@ from typing import Any
 from workpen import Changes, Scope, Unreachable, Workspace, read_json, write_json
 from workpen_backends.svn import ancestry, database, landing, publish
 from workpen_backends.svn.ancestry import Fork
-from workpen_backends.svn.changes import SvnChanges
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.repository import own_branch
 from workpen_backends.svn.scan import Scan
@@ -16,6 +15,10 @@ from workpen_backends.svn.work import Inspect
 
 class Deliver(Inspect):
     def changes(self, workspace: Workspace, scope: Scope) -> Changes:
+        from workpen_backends.svn.changes import (
+            SvnChanges,
+        )  # only now, so that `create` starts sooner
+
         return SvnChanges(self, workspace, scope)
 
     def recover(self, workspace: Workspace | None, note: Any, scratch: Path) -> bool | None:

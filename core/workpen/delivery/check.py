@@ -41,7 +41,8 @@ class Checker:
         content = f"{sorted(trial.paths)} {digest(str(self._delivery.stage(trial)))}"
         if content != self._passed:
             name = argument(self._changes.workspace.name)
-            advice = f"To work on that there, run: workpen sync {name}"
+            first = "" if trial.revision else "commit what you have merged, then "
+            advice = f"To work on that there, {first}run: workpen sync {name}"
             self._run(trial, f" merged with {trial.into}", advice)
             self._passed = content
 
