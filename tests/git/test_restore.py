@@ -174,3 +174,17 @@ def test_a_branch_name_that_has_become_a_folder(repo, workspaces):
     workspaces.remove(workspaces.create("job"))
     repo.git("branch", "worktree-job/other")
     assert not workspaces.status(workspaces.restore("job")).holds_work
+
+
+def test_a_mirrors_prune_does_not_reach_the_base(repo, tmp_path):
+    mirror, begin = tmp_path / "mirror.git", repo.git("rev-parse", "HEAD")
+    base = repo.advance({"since": "x"})
+    git(tmp_path, "clone", "-q", "--mirror", repo.url, mirror)
+    workspaces = Workspaces(mirror)
+    workspaces.remove(workspaces.create("job", base="head"))
+    git(repo.url, "update-ref", "refs/heads/main", begin)
+    git(mirror, "fetch", "-q", "--prune")
+    git(mirror, "gc", "-q", "--prune=now")
+    path = workspaces.restore("job").path
+    assert (git(path, "rev-parse", "HEAD"), git(path, "status", "--porcelain")) == (base, "")
+    assert [*mirror.glob("WORKPEN*"), *git(mirror, "for-each-ref", "refs/workpen").split()] == []

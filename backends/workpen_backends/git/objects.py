@@ -36,7 +36,11 @@ def save(repository: GitRepository, workspace: Workspace, roots: set[tuple[str, 
             _link(path, workspace.home / _LFS / path.name)
     if shared:
         tip = _commit_reaching(git, {(name, "commit") for name in shared})
-        git("update-ref", stored(workspace)["trash_ref"], tip)
+        ref = stored(workspace)["trash_ref"]
+        if _is_mirror(git):  # whose `fetch --prune` deletes every ref of ours but a symbolic one
+            root_ref = stored(workspace)["trash_root_ref"] = _root_ref(workspace)
+            git("symbolic-ref", ref, root_ref)
+        git("update-ref", ref, tip)
 
 
 def restore(repository: GitRepository, workspace: Workspace) -> None:
@@ -49,9 +53,21 @@ def restore(repository: GitRepository, workspace: Workspace) -> None:
 
 
 def discard(repository: GitRepository, workspace: Workspace) -> None:
-    repository.git("update-ref", "-d", stored(workspace)["trash_ref"])
+    facts = stored(workspace)
+    for ref in filter(None, (facts["trash_ref"], facts.get("trash_root_ref"))):
+        repository.git("update-ref", "--no-deref", "-d", ref)
     for name in (_PACK, f"{_PACK}.tmp", _LFS):
         delete_tree(workspace.home / name)
+
+
+def _is_mirror(git: Git) -> bool:
+    return any(key.endswith(".fetch") and it.endswith(":refs/*") for key, it in git.config.items())
+
+
+def _root_ref(workspace: Workspace) -> str:
+    """Outside `refs/`, git allows no digit in a name."""
+    letters = workspace.id.translate(str.maketrans("0123456789", "ghijklmnop"))
+    return f"WORKPEN_{letters.upper()}_HEAD"
 
 
 def _has_own(git: Git, workspace: Workspace, roots: set[tuple[str, str]]) -> bool:

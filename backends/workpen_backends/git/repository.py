@@ -50,6 +50,8 @@ class Stored(TypedDict, total=False):
     trash_ref: str
     """The ref that keeps a trashed workspace's base. It has its own folder, because a running
     `git fetch` fails if a ref is deleted between its listing that folder and reading the ref."""
+    trash_root_ref: str
+    """In a mirror, the ref outside `refs/` that `trash_ref` points at."""
     base_is_shared: bool
     """The base is the user's commit or the remote's, and so never the workspace's work."""
     bases: dict[str, str | None]

@@ -55,6 +55,8 @@ class MergeTrial(Landing):
         if not (self._target or self._checkout.log(". and secret()")):
             commits.make_draft(self.tried, [result])
         self.remember()
+        if not self._target:
+            stored(self._workspace)["last_merge"] = [self._head, result]
         self._write_note([result], layout.active_bookmark(self._checkout.root))
 
     def _commit_with_hooks(self, folder: Path) -> None:

@@ -18,6 +18,8 @@ class Stored(TypedDict, total=False):
     """Each tip that `merge` or `publish` has delivered as copies, with the last of those."""
     merged_into: dict[str, str]
     """The id of each workspace that this one was merged into, with the tip that it was given."""
+    last_merge: list[str]
+    """Where the main checkout stood before the latest merge, and after it."""
     bases: list[str]
     """The commits that `sync` has brought the workspace to."""
     fetched_as: str

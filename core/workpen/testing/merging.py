@@ -185,6 +185,17 @@ class MergeTests(Fixtures):
         workspaces.merge(workspace, message="Again")
         assert (checkout.path / "README").read_text() == "the only copy\n"
 
+    def test_a_revert_after_a_sync_is_seen_too(
+        self, checkout: Checkout, workspaces: Workspaces
+    ) -> None:
+        need(workspaces, "changes")
+        workspace = workspaces.create("job")
+        write(workspace.path, {"README": "the only copy\n"})
+        workspaces.merge(workspace, message="Land", squash=True)
+        workspaces.sync(workspace)
+        checkout.revert_merge()
+        assert not workspaces.status(workspace).landed
+
     def test_a_merge_into_another_workspace(
         self, checkout: Checkout, workspaces: Workspaces
     ) -> None:
