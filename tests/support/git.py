@@ -1,10 +1,31 @@
 """Real git repositories for tests."""
 
+import os
+import re
+import shutil
 import tempfile
 from pathlib import Path
 
+from support.needs import require
 from support.shell import sh, write
 from workpen.testing import FILES, Checkout
+
+_NEW_GIT = os.environ.get("WORKPEN_TEST_NEW_GIT") or shutil.which("git")
+_OWN_SETTINGS = "[extensions]\n\tworktreeConfig = true\n"
+
+
+def use_new_git(monkeypatch, folder):
+    """Put a git with relative worktrees and configured hooks first on PATH."""
+    version = tuple(map(int, re.findall(r"\d+", sh(_NEW_GIT, "--version"))[:2]))
+    require(version >= (2, 54), "WORKPEN_TEST_NEW_GIT does not name a git 2.54 or newer")
+    folder.mkdir()
+    (folder / "git").symlink_to(_NEW_GIT)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
+def hook(folder, path, script):
+    write(folder, {path: f"#!/bin/sh\n{script}\n"})
+    (folder / path).chmod(0o755)
 
 
 def git(folder, *args, **options):
@@ -49,7 +70,8 @@ class GitCheckout(Checkout):
         return self.path.with_name(f"{self.path.name}.worktrees")
 
     def state(self):
-        config = (self.path / ".git/config").read_text()
+        """A sparse workspace turns one extension on, as `git sparse-checkout` does."""
+        config = (self.path / ".git/config").read_text().replace(_OWN_SETTINGS, "")
         return self.git("rev-parse", "HEAD"), self.git("status", "--porcelain"), config
 
     def leftovers(self):
@@ -58,6 +80,10 @@ class GitCheckout(Checkout):
         return [
             ref for ref in refs if ref not in ("refs/heads/main", "refs/workpen/fresh")
         ] + entries
+
+    def go_offline(self):
+        """The remote lies on a disk that is no longer mounted."""
+        self.git("remote", "set-url", "origin", self.path.with_name("unmounted") / "remote.git")
 
     def other_work(self):
         def staged_only(path):
