@@ -117,3 +117,17 @@ def test_other_encodings_are_named_as_the_cause(repo):
     with pytest.raises(ConfigError, match="UTF-8"):
         copied(repo, ".env\n".encode("utf-16"))
     assert repo.leftovers() == []
+
+
+@pytest.mark.parametrize("patterns", ["tool/env/", "tool/env/bin/run", "tool/**/run"])
+def test_a_folder_that_ignores_itself_comes_with_its_rule(repo, workspaces, patterns, caplog):
+    write(repo.path, {"tool/env/.gitignore": "*\n", "tool/env/bin/run": "x", "tool/notes": "x"})
+    assert copied(repo, patterns, name="job") == {"tool/env/.gitignore", "tool/env/bin/run"}
+    assert (workspaces.status("job").holds_work, caplog.text) == (False, "")
+
+
+def test_a_rule_that_could_get_committed_stays_behind_with_its_secret(repo, workspaces, caplog):
+    write(repo.path, {"local/.gitignore": "key\n", "local/key": "secret"})
+    assert copied(repo, "local/key", name="job") == set()
+    assert not (workspaces.get("job").path / "local").exists()
+    assert "not ignored at the base revision: local/key" in caplog.text

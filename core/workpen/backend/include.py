@@ -1,18 +1,21 @@
 """The include copier: brings ignored files that `.worktreeinclude` names into a workspace."""
 
 import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
 from workpen.backend.protocols import IncludeMatcher
+from workpen.backend.sparse import ancestors
 from workpen.errors import ConfigError, log
 from workpen.model import Workspace, summary
 from workpen.system.cancel import checkpoint
 from workpen.system.files import copy_file, is_repository, read_user_text, walk
 
 INCLUDE_FILE = ".worktreeinclude"
+_IGNORE_FILE = ".gitignore"
 MAX_FILES = 1_000_000
 MAX_BYTES = 20 * 10**9
 
@@ -43,25 +46,59 @@ def copy_includes(workspace: Workspace, matcher: IncludeMatcher, paths: Sequence
         taken = os.path.lexists(target) and (target.is_symlink() or not target.is_dir())
         return not folder or (is_plain(os.path.dirname(folder)) and not taken)
 
+    free = [path for path in paths if not os.path.lexists(f"{workspace.path}/{path}")]
+    safe = [p for p in free if is_plain(os.path.dirname(p)) and not _leads_out(workspace.source, p)]
+    chosen = matcher.ignored_in(workspace, safe)
+    if rules := _copy_own_rules(workspace, matcher, set(safe) - set(chosen)):
+        chosen = matcher.ignored_in(workspace, [path for path in safe if path not in rules])
+    _notice(set(free) - set(safe), "a symlink or a file is in the way, or leads outside")
+    _notice(set(safe) - {*chosen, *rules}, "it is not ignored at the base revision")
+
+    if sum(os.lstat(f"{workspace.source}/{path}").st_size for path in chosen) > MAX_BYTES:
+        raise ConfigError(f"{INCLUDE_FILE} names more than 20 GB; share big folders with `symlink`")
+    _copy(workspace, chosen)
+    return [*rules, *chosen]
+
+
+def _copy_own_rules(workspace: Workspace, matcher: IncludeMatcher, paths: set[str]) -> list[str]:
+    """A folder such as `.venv` ignores itself, by a file that the workspace does not have yet.
+
+    Copy the ignore files above `paths` that are ignored themselves, and return them.
+    """
+    folders = {folder for path in paths for folder in ancestors(path)}
+    files = sorted(posixpath.join(folder, _IGNORE_FILE) for folder in folders)
+    absent = (file for file in files if not os.path.lexists(workspace.path / file))
+    rules = [file for file in absent if os.path.isfile(workspace.source / file)]
+    while rules:
+        made = _copy(workspace, rules)
+        ignored = matcher.ignored_in(workspace, rules)
+        if len(ignored) == len(rules):
+            break
+        # Those that are left may have been ignored only by one that goes, so try them again.
+        for file in rules:
+            (workspace.path / file).unlink()
+        for folder in reversed(made):
+            folder.rmdir()
+        rules = ignored
+    return rules
+
+
+def _copy(workspace: Workspace, paths: Sequence[str]) -> list[Path]:
+    """Return the folders that had to be made, outermost first."""
+    made: list[Path] = []
+
     @cache
     def make(folder: str) -> None:
         if not (workspace.path / folder).exists():
             make(os.path.dirname(folder))
             (workspace.path / folder).mkdir((workspace.source / folder).stat().st_mode | 0o700)
+            made.append(workspace.path / folder)
 
-    free = [path for path in paths if not os.path.lexists(f"{workspace.path}/{path}")]
-    safe = [p for p in free if is_plain(os.path.dirname(p)) and not _leads_out(workspace.source, p)]
-    chosen = matcher.ignored_in(workspace, safe)
-    _notice(set(free) - set(safe), "a symlink or a file is in the way, or leads outside")
-    _notice(set(safe) - set(chosen), "it is not ignored at the base revision")
-
-    if sum(os.lstat(f"{workspace.source}/{path}").st_size for path in chosen) > MAX_BYTES:
-        raise ConfigError(f"{INCLUDE_FILE} names more than 20 GB; share big folders with `symlink`")
-    for path in chosen:
+    for path in paths:
         checkpoint()
         make(os.path.dirname(path))
         copy_file(f"{workspace.source}/{path}", f"{workspace.path}/{path}")
-    return chosen
+    return made
 
 
 def _reaches_into(pattern: str, folder: str) -> bool:
