@@ -4,16 +4,24 @@ Each keeps its repository in its own folder, so it goes to the trash and back wi
 """
 
 import os
-from collections.abc import Collection, Iterator
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from workpen import CommandFailed, argument, children, is_folder, log
+from workpen import CommandFailed, argument, children, is_folder, link_or_copy, log
 from workpen_backends.git import layout
-from workpen_backends.git.runner import Git
+from workpen_backends.git.runner import Git, lines
 
 MODE = "160000"
 _INHERITED = "workpen-inherited"
 _LOCAL = {"protocol.file.allow": "always"}
+_TRACKING = "+refs/heads/*:refs/remotes/origin/*"
+_PARTS: dict[str, Callable[[str | Path, str | Path], object]] = {
+    **dict.fromkeys(("objects", "lfs/objects"), link_or_copy),  # these files are never changed
+    **dict.fromkeys(("config", "shallow", "hooks", "info/exclude", "info/attributes"), shutil.copy),
+}
+_NOT_COPIED = {"core.worktree", "core.sparsecheckout", "extensions.refstorage"}
 
 
 def populate(git: Git, source: Path, timeout: float) -> None:
@@ -26,29 +34,68 @@ def populate(git: Git, source: Path, timeout: float) -> None:
 
 
 def _clone(theirs: Git, folder: Path, commit: str, timeout: float) -> None:
-    assert theirs.git_dir
-    Git(folder)(
-        *("clone", "--quiet", "--no-checkout", "--origin=origin", "--", str(theirs.git_dir), "."),
-        config=_LOCAL,
-    )
     git = Git(folder, folder / ".git")
-    if url := theirs.config.get("remote.origin.url"):
-        tracking = "+refs/remotes/origin/*:refs/remotes/origin/*"
-        git("symbolic-ref", "--delete", "refs/remotes/origin/HEAD", ok=None)
-        git("fetch", "--quiet", "--prune", "--refmap=", "origin", tracking)
-        git("remote", "set-url", "--", "origin", url)
-    _check_out(git, theirs.folder, commit, timeout)
+    _copy_repository(theirs, folder / ".git")
+    # With this in the reflog, `Reflog.is_untouched_clone` holds as it does after `git clone`.
+    as_clone = {"GIT_REFLOG_ACTION": f"clone: from {theirs.folder}"}
+    _check_out(replace(git, variables=as_clone), theirs.folder, commit, timeout)
     layout.write_line(folder / ".git" / _INHERITED, git("rev-parse", "--all", "HEAD").text)
     populate(git, theirs.folder, timeout)
+
+
+def _copy_repository(theirs: Git, git_dir: Path) -> None:
+    """Its objects, settings, hooks, tags and remote branches; not the user's own branches.
+
+    `git clone` would leave out the settings that initialise inner submodules, or that say where a
+    partial clone gets what it lacks. It also fails on one that is both partial and shallow.
+    """
+    source = layout.common_dir(theirs.folder)
+    (git_dir / "refs").mkdir(parents=True)
+    for name, copy in _PARTS.items():
+        if (source / name).is_dir():
+            shutil.copytree(
+                source / name,
+                git_dir / name,
+                ignore=shutil.ignore_patterns("tmp_*", "*.lock"),
+                copy_function=copy,
+                ignore_dangling_symlinks=True,
+            )
+        elif (source / name).exists():
+            (git_dir / name).parent.mkdir(exist_ok=True)
+            copy(source / name, git_dir / name)
+    if (alternates := git_dir / "objects/info/alternates").exists():
+        paths = os.fsdecode(alternates.read_bytes()).splitlines()
+        absolute = (os.path.normpath(source / "objects" / it) for it in paths if it[:1] not in "#")
+        layout.write_line(alternates, "\n".join(absolute))
+
+    def configure(*args: str) -> None:
+        theirs("config", "--file", git_dir / "config", *args, ok=(0, 5))
+
+    for key in _NOT_COPIED & theirs.config.keys():
+        configure("--unset-all", key)
+    if theirs.config.get("remote.origin.fetch", _TRACKING) != _TRACKING:
+        configure("--replace-all", "remote.origin.fetch", _TRACKING)  # or pushes are not noted
+
+    formatted = "--format=%(objectname) %(refname) %(symref)"
+    listing = theirs("for-each-ref", formatted, "refs/remotes", "refs/tags").text
+    refs = [line.split(" ") for line in listing.split("\n") if line]
+    packed = lines(f"{commit} {ref}" for commit, ref, target in refs if not target)
+    (git_dir / "packed-refs").write_bytes(packed)
+    for _, ref, target in (it for it in refs if it[2]):
+        (git_dir / ref).parent.mkdir(parents=True, exist_ok=True)
+        layout.write_line(git_dir / ref, f"ref: {target}")
+    layout.write_line(git_dir / "HEAD", "ref: refs/heads/main")  # only now is it a repository
 
 
 def _check_out(git: Git, nearby: Path, commit: str, timeout: float) -> None:
     if not git.commit(commit) and git.folder != nearby and layout.git_dir(nearby):
         git("fetch", "--quiet", "--", nearby, commit, config=_LOCAL, ok=None)
     if not git.commit(commit):
-        git("fetch", "--progress", "origin", stall=timeout)
-    if not git.commit(commit):
-        git("fetch", "--progress", "origin", commit, stall=timeout)
+        remotes = git("remote").text.split()
+        remote = "origin" if "origin" in remotes or not remotes else remotes[0]
+        git("fetch", "--progress", "--", remote, stall=timeout)
+        if not git.commit(commit):
+            git("fetch", "--progress", "--", remote, commit, stall=timeout)
     git("checkout", "--quiet", "--detach", commit)
 
 
