@@ -60,7 +60,7 @@ class Workspace:
     outcome: str = field(default="", repr=False)
     """What became of that task."""
     is_adopted: bool = field(default=False, repr=False)
-    """Another tool has made it, in a place that is not ours to write to."""
+    """Another tool has made it or moved it, and its place is not ours to write to."""
     is_new: bool = field(default=False, repr=False)
     """True on the result of a `create` that made the workspace, rather than reused it."""
     unlisted: Container[str] = field(default=(), repr=False)

@@ -120,9 +120,9 @@ def test_fresh_never_moves_a_ref_that_the_users_fetch_moves(repo, workspaces, tm
 
 def test_the_last_known_tip_is_from_the_later_of_our_fetch_and_the_users(repo, workspaces):
     def offline_base():
-        os.rename(repo.url, f"{repo.url}.away")
+        repo.go_offline()
         base = workspaces.create().base
-        os.rename(f"{repo.url}.away", repo.url)
+        repo.git("remote", "set-url", "origin", repo.url)
         return base
 
     ours = repo.advance({"one": "x"})
@@ -165,7 +165,7 @@ def test_the_remote_need_not_be_origin(repo, workspaces):
 
 def test_offline_uses_the_last_known_tip_and_no_remote_uses_head(repo, workspaces, caplog):
     known, local = repo.git("rev-parse", "HEAD"), commit(repo.path, {"local": "x"})
-    shutil.rmtree(repo.url)
+    repo.go_offline()
     assert workspaces.create().base == known
     assert "last known tip" in caplog.text
     repo.git("remote", "remove", "origin")

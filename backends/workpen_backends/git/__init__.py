@@ -1,9 +1,10 @@
 """git: a linked worktree on a branch of its own."""
 
 import shutil
+from collections.abc import Container
 from pathlib import Path
 
-from workpen import IsolationBackend
+from workpen import IsolationBackend, children
 from workpen_backends.git import layout
 
 
@@ -17,6 +18,11 @@ class GitBackend(IsolationBackend):
     @classmethod
     def private_folder(cls, root: Path) -> Path | None:
         return layout.common_dir(root) if layout.git_dir(root) else None
+
+    @classmethod
+    def linked_folders(cls, root: Path) -> Container[str] | None:
+        entries = children(layout.common_dir(root) / "worktrees")
+        return set(map(layout.listed_folder, entries))
 
     @classmethod
     def missing(cls) -> str | None:

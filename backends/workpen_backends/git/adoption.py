@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workpen import UsageError, Workspace, children, write_atomically
-from workpen_backends.git import layout, work
+from workpen_backends.git import layout
 from workpen_backends.git.create import Create
-from workpen_backends.git.repository import ADOPTED_MARK, stored
+from workpen_backends.git.repository import stored
 from workpen_backends.git.runner import Git
 
 
@@ -16,8 +16,8 @@ class Adoption(Create):
         foreign = [it for it in entries if not it.name.startswith(layout.ENTRY_PREFIX)]
         ours = {self.entry(it) for it in self.context.live()} if foreign else set()
         for entry in foreign:
-            if entry not in ours and (folder := work.moved_to(entry)):
-                yield folder.resolve()
+            if entry not in (*ours, self.main_git_dir) and (folder := layout.checkout_of(entry)):
+                yield folder
 
     def take_over(self, workspace: Workspace) -> None:
         """Its entry keeps its name, because submodules and running programs know that path."""
@@ -32,4 +32,4 @@ class Adoption(Create):
         facts["adopted"], facts["unused_branch"] = entry.name, str(workspace.branch)
         workspace.branch = git.current_branch()
         workspace.created = min(workspace.created, (entry / "commondir").stat().st_mtime)
-        write_atomically(entry / ADOPTED_MARK, workspace.id.encode(), flush=True)
+        write_atomically(entry / layout.ADOPTED_MARK, workspace.id.encode(), flush=True)

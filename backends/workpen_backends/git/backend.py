@@ -1,12 +1,11 @@
 from workpen_backends.git.adoption import Adoption
-from workpen_backends.git.branches import Branches
 from workpen_backends.git.carry import Carry
 from workpen_backends.git.delivery import Deliver
-from workpen_backends.git.includes import Includes
-from workpen_backends.git.repair import Repair
+from workpen_backends.git.hooks import SharedHooks
+from workpen_backends.git.links import Links
 from workpen_backends.git.trash import Trash
 from workpen_backends.git.work import Inspect
 
 
-class Backend(Deliver, Adoption, Carry, Branches, Includes, Inspect, Trash, Repair):
+class Backend(Deliver, Adoption, Carry, Links, SharedHooks, Inspect, Trash):
     """The git backend, put together from one class for each job."""

@@ -37,7 +37,7 @@ class Branches(Create, Branching):
         return found[2]
 
     def fork_of(self, workspace: Workspace, tip: str) -> str:
-        name, remote = workspace.branch, Remote(self).name
+        name, remote = workspace.branch, Remote(self).own
         theirs = self.git.commit(f"refs/remotes/{remote}/{name}")
         if theirs and not self.git.is_ancestor(theirs, tip):
             command = f"workpen sync --onto {remote}/{name} {argument(workspace.name)}"
@@ -62,7 +62,7 @@ class Branches(Create, Branching):
     def make_branch(self, workspace: Workspace) -> bool:
         """Through the workspace's HEAD, so that its own reflog begins at the base."""
         old = workspace.base if workspace.branch_state.reused else ""
-        git = Git(workspace.path, self.saved_entry(workspace))
+        git = Git(workspace.path, self.git_dir(workspace))
         change = ("HEAD", workspace.base, old)
         if is_made := _update(git, _MOVED, "--create-reflog", "-m", "workpen: create", *change):
             self._set_upstream(workspace)

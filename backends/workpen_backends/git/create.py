@@ -5,14 +5,13 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from workpen import (
     CommandFailed,
-    Cone,
     ConfigError,
     Progress,
     StaleSpare,
@@ -20,10 +19,9 @@ from workpen import (
     Workspace,
     delete_tree,
     request_number,
-    run,
-    workspace_variables,
 )
-from workpen_backends.git import ignore, layout, submodules
+from workpen_backends.git import entry, ignore, layout, submodules
+from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import GitRepository, StoredRequest, stored
 from workpen_backends.git.requests import Requests
@@ -51,7 +49,9 @@ class Create(GitRepository):
 
         inside, is_head = self.context.inside, base in ("fresh", "head")
         is_ours = inside and inside.backend == "git"
-        here = self.refs_of(inside) if inside and is_ours else Git(self.context.start)
+        start = self.context.start
+        here = self.git if start == self.context.source else Git(start)
+        here = self.refs_of(inside) if inside and is_ours else here
         if is_head:  # one process for both, because this is the path of most creates
             found = here("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=None)
             commit, name, *_ = ("", "") if found.status else found.text.split("\n")
@@ -59,6 +59,7 @@ class Create(GitRepository):
         else:
             commit, self._followed = self.find_commit(here, base)
         if not commit and is_head:
+            here("rev-parse", "--git-dir")  # raises if git refuses the repository as unsafe
             raise UsageError(f"{self.context.source} has no commit yet; make one first")
         if not commit:
             raise UsageError(f"{base!r} is no commit here; give fresh, head or a revision")
@@ -111,12 +112,12 @@ class Create(GitRepository):
             stored(workspace)["request"], stored(workspace)["bases"] = request, {}
             base_tip = Requests(self).base_tip(request)
             workspace.fork = self.fork_point(request["head"], base_tip) or workspace.base
-        _set_ceiling(workspace)
+        set_ceiling(workspace)
 
     def create(self, workspace: Workspace) -> None:
         ignore.hide_workspace(self, workspace)
         workspace.path.mkdir()
-        git = self.write_entry(workspace)
+        git = entry.make(self, workspace)
         self._read_tree(workspace, git, "--reset", workspace.base)
 
     def check_out_aside(self, workspace: Workspace, folder: Path, home: Path, commit: str) -> None:
@@ -124,8 +125,8 @@ class Create(GitRepository):
         aside = replace(workspace, path=folder, home=home / folder.name)
         aside.home.mkdir()
         folder.mkdir()
-        git, entry = self.write_entry(aside), self.saved_entry(aside)
-        layout.link(aside, entry, entry)
+        git, git_dir = entry.make_unlisted(self, aside), self.saved_entry(aside)
+        layout.link(aside, git_dir, git_dir)
         git("update-ref", "--no-deref", "HEAD", commit)
         self._read_tree(aside, git, "--reset", commit)
         for source in (workspace.path, workspace.source):
@@ -133,24 +134,16 @@ class Create(GitRepository):
 
     def finish(self, workspace: Workspace) -> None:
         self.register(workspace)
+        self.set_lock(workspace, None)
+        if (self.main_git_dir / "commondir").exists():
+            (self.main_git_dir / layout.MAIN_MARK).touch()
         submodules.populate(self.inside(workspace), workspace.source, self.context.timeout)
-        if self.ran_hooks:  # as `git worktree add` runs it; `git hook run` would export GIT_DIR
-            arguments = ["0" * len(workspace.base), workspace.base, "1"]
-            # Through sh, because the hook may lack a #! line.
-            argv = ["sh", "-c", '"$0" "$@"', str(self.hooks / "post-checkout"), *arguments]
-            label, env = "the post-checkout hook", workspace_variables(workspace)
-            run(argv, cwd=workspace.path, env=env, label=label, theirs=True)
+        if self.ran_hooks:
+            Hooks(self).after_create(workspace)
 
     @cached_property
     def ran_hooks(self) -> bool:  # type: ignore[override]
-        hook = self.hooks / "post-checkout"
-        return hook.is_file() and os.access(hook, os.X_OK)
-
-    def relink(self, workspace: Workspace) -> None:
-        entry = self.entry(workspace)
-        if entry.is_dir() and self.recognises(workspace):
-            layout.link(workspace, entry, entry)
-        _set_ceiling(workspace)
+        return Hooks(self).exists("post-checkout")
 
     def spare_key(self) -> str:
         config = self.git.config
@@ -162,6 +155,7 @@ class Create(GitRepository):
             [path.read_bytes() if path.is_file() else None for path in paths],
             [os.environ.get(name) for name in ("GIT_LFS_SKIP_SMUDGE", "GIT_ATTR_SOURCE")],
             *self._filter_programs(),
+            *filter(None, [self.hooks_inside]),  # which a sparse checkout holds too
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
@@ -176,7 +170,7 @@ class Create(GitRepository):
 
     def prepare(self, spare: Workspace) -> list[str]:
         spare.path.mkdir()
-        git = self.write_entry(spare).with_index(spare.home / "index")
+        git = entry.make_unlisted(self, spare).with_index(spare.home / "index")
         self._read_tree(spare, git, "--reset", spare.base)
         # Until the index is from a later second than the files, git reads them whole to compare.
         time.sleep(1.05)
@@ -196,22 +190,19 @@ class Create(GitRepository):
         if moves and _attributes_differ(self.git, spare.base, workspace.base):
             raise StaleSpare("its files were converted under other attributes")
         ignore.hide_workspace(self, workspace)
-        git = self.write_entry(workspace)
-        (spare.home / "index").rename(self.saved_entry(workspace) / "index")
+        git = entry.make(self, workspace)
+        (spare.home / "index").rename(self.git_dir(workspace) / "index")
         spare.path.rename(workspace.path)
         try:
             if moves:
                 self._read_tree(workspace, git, "-m", spare.base, workspace.base)
         except CommandFailed as error:
+            self.unregister(workspace)
             delete_tree(self.saved_entry(workspace))
             raise StaleSpare(str(error)) from error
 
     def _read_tree(self, workspace: Workspace, git: Git, *trees: str) -> None:
         """Unlike `reset --hard`, this locks only the worktree's own index."""
-        if workspace.sparse:
-            info = self.saved_entry(workspace) / "info"
-            info.mkdir(exist_ok=True)
-            layout.write_line(info / "sparse-checkout", _sparse_patterns(workspace.sparse))
         sparse = str(bool(workspace.sparse)).lower()
         config = {"core.sparseCheckout": sparse, "core.sparseCheckoutCone": sparse}
         config |= {"index.sparse": "false"}
@@ -233,14 +224,7 @@ def _attributes_differ(git: Git, one: str, other: str) -> bool:
     return changed.status != 0 or bool(names & {".gitattributes", ".lfsconfig"})
 
 
-def _sparse_patterns(folders: Sequence[str]) -> str:
-    """The patterns that `git sparse-checkout set` would write."""
-    cone = Cone.of([re.sub(r"[\\*?\[]", r"\\\g<0>", folder) for folder in folders])
-    above = (f"/{folder}/\n!/{folder}/*/" for folder in cone.above if folder)
-    return "\n".join(["/*", "!/*/", *above, *(f"/{folder}/" for folder in cone.whole)])
-
-
-def _set_ceiling(workspace: Workspace) -> None:
+def set_ceiling(workspace: Workspace) -> None:
     """If the `.git` file is deleted, git in the workspace must not find the main checkout."""
     ceilings = (str(workspace.path.parent), os.environ.get("GIT_CEILING_DIRECTORIES"))
     workspace.env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, ceilings))

@@ -106,6 +106,7 @@ class History:
         theirs = [self._workspace.fork, *facts.get("bases", ()), *self._targets, *self._copied]
         own = only_in(self._git, [head], theirs, [])
         sent = [facts["request"]["head"]] if "request" in facts else []
+        sent += self._repository.pushed
         return len(own), bool(own) and not only_in(self._git, [head], theirs + sent, ["--remotes"])
 
     def _is_in(self, tip: str, target: str) -> bool:
@@ -130,7 +131,7 @@ class History:
             yield Commits(self._git.writing_to(Path(objects)))
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
-        held = shared_base(self._workspace)
+        held = [*shared_base(self._workspace), *self._repository.pushed]
         return [] if set(tips) <= set(held) else self._beyond(tips, held + self._copied)
 
     def _beyond(self, tips: Collection[str], held: list[str]) -> list[str]:

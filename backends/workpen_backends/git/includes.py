@@ -12,7 +12,7 @@ from workpen_backends.git.runner import Git, lines
 
 class Includes(GitRepository):
     def ignored_entries(self) -> list[str]:
-        if self.git.enabled("core.bare"):
+        if self.is_bare:
             return []
         command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         return self.git(*command).fields
@@ -48,7 +48,7 @@ class Includes(GitRepository):
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
         if not (seen := sorted(set(paths) - set(self.ignored_in(workspace, paths)))):
             return
-        ignored = seen if self.git.enabled("core.bare") else _ignored(self.git, seen, {})
+        ignored = seen if self.is_bare else _ignored(self.git, seen, {})
         ignore.hide_links(self, workspace, seen, set(seen) - set(ignored))
         if seen := sorted(set(seen) - set(self.ignored_in(workspace, seen))):
             raise ConfigError(

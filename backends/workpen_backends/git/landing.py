@@ -37,9 +37,9 @@ class Checkout:
     @classmethod
     def of(cls, repository: GitRepository, workspace: Workspace | None) -> Self:
         if workspace is None:
-            git_dir = layout.git_dir(repository.context.source) or repository.common
-            return cls(repository.git, git_dir, "the main checkout")
-        # Only with this does git look at files that have appeared outside the sparse rules.
+            return cls(repository.git, repository.main_git_dir, "the main checkout")
+        # Only with this does git look at files that have appeared outside the sparse rules. A
+        # workspace that 0.1.0 has made does not have the setting itself.
         sparse = {"core.sparseCheckout": "true"} if workspace.sparse else {}
         git = repository.inside(workspace).configured(sparse)
         return cls(git, repository.entry(workspace), workspace.name)
@@ -71,7 +71,7 @@ class Checkout:
 
     @property
     def is_bare(self) -> bool:
-        return not self.git.git_dir and self.git.enabled("core.bare")
+        return layout.is_bare(self.git_dir)
 
     def require_idle(self) -> None:
         if self.is_bare:

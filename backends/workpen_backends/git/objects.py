@@ -36,11 +36,11 @@ def save(repository: GitRepository, workspace: Workspace, roots: set[tuple[str, 
             _link(path, workspace.home / _LFS / path.name)
     if shared:
         tip = _commit_reaching(git, {(name, "commit") for name in shared})
-        ref = stored(workspace)["trash_ref"]
+        ref, refs = stored(workspace)["trash_ref"], _shared_refs(repository)
         if _is_mirror(git):  # whose `fetch --prune` deletes every ref of ours but a symbolic one
             root_ref = stored(workspace)["trash_root_ref"] = _root_ref(workspace)
-            git("symbolic-ref", ref, root_ref)
-        git("update-ref", ref, tip)
+            refs("symbolic-ref", ref, root_ref)
+        refs("update-ref", ref, tip)
 
 
 def restore(repository: GitRepository, workspace: Workspace) -> None:
@@ -55,9 +55,14 @@ def restore(repository: GitRepository, workspace: Workspace) -> None:
 def discard(repository: GitRepository, workspace: Workspace) -> None:
     facts = stored(workspace)
     for ref in filter(None, (facts["trash_ref"], facts.get("trash_root_ref"))):
-        repository.git("update-ref", "--no-deref", "-d", ref)
+        _shared_refs(repository)("update-ref", "--no-deref", "-d", ref)
     for name in (_PACK, f"{_PACK}.tmp", _LFS):
         delete_tree(workspace.home / name)
+
+
+def _shared_refs(repository: GitRepository) -> Git:
+    """A ref outside `refs/` belongs to one worktree, and the main checkout may be a linked one."""
+    return Git(repository.common, repository.common)
 
 
 def _is_mirror(git: Git) -> bool:

@@ -3,8 +3,10 @@
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from workpen import (
     CommandFailed,
@@ -22,6 +24,7 @@ from workpen_backends.git.runner import Git
 FRESH = "refs/workpen/fresh"
 """Where we fetch to. Moving a remote-tracking ref would fail a `git fetch` that the user runs."""
 _UPSTREAM = f"{FRESH}-upstream"
+_USUAL = ("main", "master")
 
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
@@ -35,6 +38,11 @@ _ERRORS = ServerErrors(
     denied=r"Authentication failed|could not read (Username|Password)|Permission denied \("
     r"|error: 40[13]",
     login_advice="Check your credentials, or do without the remote: --base head",
+)
+# A server that refuses may hang up too, and what a full disk causes says nothing about a server.
+_NO_OUTAGE = (
+    r"[Rr]epository .*not found|does not appear to be|remote error:|Host key verification failed"
+    r"|certificate (verif|problem|subject|required|has expired)|No space left"
 )
 # A worktree that somebody adds or removes at that moment can fail our fetch.
 _RACED = re.compile(r"worktrees/|bad object|did not send all necessary objects")
@@ -52,17 +60,29 @@ class Remote:
         return {match[1]: url for match, url in matches if match}
 
     @cached_property
-    def name(self) -> str | None:
-        """origin if there is one, else the main checkout's branch's remote, else the first."""
+    def own(self) -> str | None:
+        """Where the user pushes: origin, else the main checkout's branch's, else the first."""
         if "origin" in self.urls or len(self.urls) < 2:
             return "origin" if "origin" in self.urls else next(iter(self.urls), None)
         tracked = self._git.config.get(f"branch.{self._git.current_branch()}.remote")
         return tracked if tracked in self.urls else next(iter(self.urls))
 
+    @cached_property
+    def name(self) -> str | None:
+        """The remote that the default branch tracks. In a fork, that is not the user's own."""
+        settings = self._git.config.items()
+        matches = ((re.fullmatch(r"branch\.(.+)\.remote", key), it) for key, it in settings)
+        tracked = {match[1]: remote for match, remote in matches if match and remote in self.urls}
+        if set(tracked.values()) <= {self.own}:
+            return self.own
+        heads = (f"refs/remotes/{remote}/HEAD" for remote in self.urls)
+        defaults = self._git("for-each-ref", "--format=%(symref:lstrip=3)", *heads).text.split()
+        return next((tracked[it] for it in (*defaults, *_USUAL) if it in tracked), self.own)
+
     def default_refs(self) -> list[str]:
         """Where the default branch's tip may be found, the likeliest first."""
         known = self._recall().get("branch")
-        guesses = [known] if known else ["HEAD", "main", "master"]
+        guesses = [known] if known else ["HEAD", *_USUAL]
         return [f"refs/remotes/{self.name}/{branch}" for branch in guesses] if self.name else []
 
     @property
@@ -74,7 +94,7 @@ class Remote:
         """As `default_refs`, for the original of a fork."""
         if self.receiver == self.name:
             return []
-        return [_UPSTREAM, *(f"refs/remotes/upstream/{it}" for it in ("HEAD", "main", "master"))]
+        return [_UPSTREAM, *(f"refs/remotes/upstream/{it}" for it in ("HEAD", *_USUAL))]
 
     def fetch_receiver(self) -> None:
         if self.receiver != self.name:
@@ -150,17 +170,17 @@ class Remote:
         """The remote, branch and fetched tip for `REMOTE/BRANCH`, or a branch of the remotes'."""
         named = [(it, name[len(it) + 1 :]) for it in self.urls if name.startswith(f"{it}/")]
         tracked = (it for it in self.urls if self._git.commit(f"refs/remotes/{it}/{name}"))
-        others = [(it, name) for it in dict.fromkeys([self.name, *tracked]) if it]
+        others = [(it, name) for it in dict.fromkeys([self.own, self.name, *tracked]) if it]
         for remote, branch in named or others:
             if tip := self.fetch_branch(remote, branch):
                 return remote, branch, tip
         return None
 
     def push_target(self, branch: str) -> str:
-        if self.name is None:
+        if self.own is None:
             raise UsageError("there is no remote to publish to; add one with: git remote add")
         keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-        return next((it for it in map(self._git.config.get, keys) if it in self.urls), self.name)
+        return next((it for it in map(self._git.config.get, keys) if it in self.urls), self.own)
 
     def push(self, git: Git, remote: str, commit: str, branch: str, env: Mapping[str, str]) -> str:
         """Push one branch, never by force, from the checkout whose files `pre-push` is to see.
@@ -178,17 +198,36 @@ class Remote:
             return git("push", *options, "--", remote, refspec, config=config, env=env).stderr
 
     def has(self, remote: str, commit: str, branch: str) -> bool:
-        url = self._git.config.get(f"remote.{remote}.pushurl", remote)
-        return self.list_refs(url, ref := f"refs/heads/{branch}").get(ref) == commit
+        ref = f"refs/heads/{branch}"
+        return self.list_refs(self._push_url(remote), ref).get(ref) == commit
+
+    def notes_pushes(self, remote: str) -> bool:
+        """A shallow, single-branch or bare clone has no tracking branch for what it pushes."""
+        refspecs = self._git.values(f"remote.{remote}.fetch")
+        return any("refs/heads/*:refs/remotes/" in refspec for refspec in refspecs)
+
+    def find_pushed(self, remote: str, branches: Iterable[str], own: Container[str]) -> list[str]:
+        """Its tips of `branches`, which others may have added to, and any that are in `own`."""
+        tips = self.list_refs(url := self._push_url(remote), "refs/heads/*")
+        named = {f"refs/heads/{branch}" for branch in branches} & tips.keys()
+        for ref in named:
+            if not self._git.commit(tips[ref]):
+                self.fetch(url, ref)
+        return [tip for ref, tip in tips.items() if ref in named or tip in own]
+
+    def _push_url(self, remote: str) -> str:
+        return self._git.config.get(f"remote.{remote}.pushurl", remote)
+
+    def _outage(self) -> str:
+        """A remote on a disk that is not mounted cannot be reached either. Nothing is beside it."""
+        paths = (url.removeprefix("file://") for url in self.urls.values())
+        away = (re.escape(it) for it in paths if _is_unmounted(self._git.folder, it))
+        unmounted = "".join(f"|'{path}' does not appear to be" for path in away)
+        return rf"(?s)\A(?!.*({_NO_OUTAGE})).*({_ERRORS.unreachable}){unmounted}"
 
     def _call(self, *args: str) -> Result:
         stall = self._context.timeout
-        # A remote on a disk that is not mounted cannot be reached either.
-        folders = (re.escape(url.removeprefix("file://")) for url in self.urls.values())
-        outage = f"{_ERRORS.unreachable}|'({'|'.join(folders)})' does not appear to be"
-        # What a full disk causes says nothing about the server.
-        outage = rf"(?s)\A(?!.*No space left).*({outage})"
-        with _ERRORS._replace(unreachable=outage).explained():
+        with _ERRORS._replace(unreachable=self._outage()).explained():
             for pause in (0.1, 0.3, 1.0, 2.0) if args[0] == "fetch" else ():
                 try:
                     return self._git(*args, stall=stall)
@@ -197,3 +236,14 @@ class Remote:
                         raise
                 time.sleep(pause)
             return self._git(*args, stall=stall)
+
+
+def _is_unmounted(source: Path, url: str) -> bool:
+    is_path = not re.match(r"[^/]+:", url)
+    return is_path and not os.path.exists(source / url) and _is_empty((source / url).parent)
+
+
+def _is_empty(folder: Path) -> bool:
+    with suppress(OSError):
+        return not os.listdir(folder)
+    return True

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from workpen import Damage, Workspace
+from workpen import Cone, Damage, Workspace
 from workpen_backends.git import layout
+from workpen_backends.git.entry import sparse_folders
 from workpen_backends.git.repository import GitRepository, stored
+from workpen_backends.git.runner import Git, lines
 
 
 class Repair(GitRepository):
@@ -17,19 +19,21 @@ class Repair(GitRepository):
             yield Damage(ref, ref.unlink)
         if not entry.is_dir():
             return
-        link = workspace.path / ".git"
-        head = "refs/heads/.invalid" if (entry / "reftable").is_dir() else branch
-        position = f"ref: {head}" if workspace.branch else workspace.base
-        lines = {entry / "commondir": "../..", entry / "HEAD": position}
-        if workspace.path.is_dir():
-            lines |= {entry / "gitdir": str(link), link: f"gitdir: {entry}"}
-        for file, line in lines.items():
+        head = f"ref: {branch}" if workspace.branch else workspace.base
+        position = layout.HEAD_ELSEWHERE if (entry / "reftable").is_dir() else head
+        contents = {entry / "commondir": "../..", entry / "HEAD": position}
+        links = (entry / "gitdir", workspace.path / ".git")
+        if workspace.path.is_dir() and any(map(_is_lost, links)):
+            is_relative = self.links_relatively(entry)
+            texts = layout.link_lines(workspace.path, entry, is_relative=is_relative)
+            contents |= dict(zip(links, texts, strict=True))
+        for file, line in contents.items():
             if _is_lost(file):
                 yield Damage(file, partial(layout.write_line, file, line, workspace.id))
         if _is_empty(ref := self.common / branch):
             yield Damage(ref, partial(self._rewrite_branch, workspace, branch))
         if _is_lost(entry / "index") and workspace.path.is_dir():
-            yield Damage(entry / "index", partial(self._rewrite_index, workspace))
+            yield Damage(entry / "index", partial(self.rewrite_index, workspace))
 
     def _rewrite_branch(self, workspace: Workspace, branch: str) -> None:
         """Point it at the last commit in its reflog that can still be read."""
@@ -39,14 +43,16 @@ class Repair(GitRepository):
         tip = next(filter(None, self.git.commits(*logged)), None) if logged else None
         layout.write_line(self.common / branch, tip or workspace.base, "lock")
 
-    def _rewrite_index(self, workspace: Workspace) -> None:
+    def rewrite_index(self, workspace: Workspace) -> None:
         """What was staged is lost, but the files are not touched."""
-        (self.entry(workspace) / "index").unlink(missing_ok=True)
-        git = self.inside(workspace)
+        git = Git(workspace.path, git_dir := self.git_dir(workspace))
+        (git_dir / "index").unlink(missing_ok=True)
         git("read-tree", git.commit("HEAD") or workspace.branch_state.tip or workspace.base)
         if workspace.sparse:
-            absent = git("ls-files", "--deleted", "-z").stdout
-            git("update-index", "--skip-worktree", "-z", "--stdin", input=absent)
+            cone = Cone.of(sparse_folders(self, workspace))
+            absent = (it for it in git("ls-files", "--deleted", "-z").fields if not cone.has(it))
+            git("update-index", "--skip-worktree", "-z", "--stdin", input=lines(absent, "\0"))
+        git("update-index", "-q", "--refresh", ok=None)
 
 
 def _is_empty(file: Path) -> bool:

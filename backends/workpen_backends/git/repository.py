@@ -5,17 +5,17 @@ a half-written one. So we write the entry elsewhere, and rename it into place an
 """
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Workspace, children
+from workpen import Workspace, children, platform
 from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
 
 LOCK_PREFIX = "workpen: "
-ADOPTED_MARK = "workpen-id"
 
 
 class Landed(TypedDict):
@@ -61,6 +61,8 @@ class Stored(TypedDict, total=False):
     landed: list[Landed]
     lock_is_ours: bool
     """The entry's lock at the removal. After a power cut, the file may not show whose it is."""
+    borrows_hooks: bool
+    """Its own `core.hooksPath` leads to the main checkout's hooks."""
     upstream: dict[str, str]
     """The branch's settings: for a new one what it follows, and later all as at the removal."""
 
@@ -72,13 +74,33 @@ def stored(workspace: Workspace) -> Stored:
 class GitRepository(GitBackend):
     """What all the backend's jobs have in common."""
 
+    pushed: Sequence[str] = ()
+    """The commits that `learn_of_pushes` has found on a server."""
+
     @cached_property
     def git(self) -> Git:
-        return Git(self.context.source)
+        """`safe.bareRepository` guards against one that came in a clone, and has no worktree."""
+        source = self.context.source
+        entries = children(source / "worktrees") if layout.git_dir(source) == source else ()
+        return Git(source, may_be_bare=any(map(layout.checkout_of, entries)))
 
     @cached_property
     def common(self) -> Path:
-        return layout.common_dir(self.context.source)
+        """git does not apply `safe.directory` to a git directory that it is given, so ask first."""
+        common = layout.common_dir(self.context.source)
+        if not all(map(platform.belongs_to_user, (self.context.source, common))):
+            self.git("rev-parse", "--git-dir")
+        return common
+
+    @cached_property
+    def main_git_dir(self) -> Path:
+        """The main checkout's own. Beside a bare repository, that is a worktree's entry."""
+        return layout.git_dir(self.context.source) or self.common
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether there is no main checkout."""
+        return layout.is_bare(self.main_git_dir)
 
     def entry(self, workspace: Workspace) -> Path:
         """The workspace's own git directory while it is registered."""
@@ -88,7 +110,7 @@ class GitRepository(GitBackend):
             return own
         first = own.with_name(facts["adopted"])
         with suppress(FileNotFoundError):
-            if (first / ADOPTED_MARK).read_text() == workspace.id:
+            if (first / layout.ADOPTED_MARK).read_text() == workspace.id:
                 return first
         return own if first.exists() else first
 
@@ -96,6 +118,11 @@ class GitRepository(GitBackend):
     def saved_entry(workspace: Workspace) -> Path:
         """The same directory while it is in our store: before that, and in the trash."""
         return workspace.home / "git"
+
+    def git_dir(self, workspace: Workspace) -> Path:
+        """Whichever of those two it is now."""
+        saved = self.saved_entry(workspace)
+        return saved if saved.exists() else self.entry(workspace)
 
     def inside(self, workspace: Workspace) -> Git:
         return Git(workspace.path, self.entry(workspace))
@@ -113,43 +140,19 @@ class GitRepository(GitBackend):
         (folder / "info").mkdir(parents=True)
         layout.write_line(folder / "info/alternates", self.common / "objects")
 
-    def write_entry(self, workspace: Workspace) -> Git:
-        """Write an entry that git accepts but does not list."""
-        entry = self.saved_entry(workspace)
-        entry.mkdir()
-        layout.write_line(entry / "commondir", self.common)
-        ref = f"refs/heads/{workspace.branch or 'spare'}"
-        layout.write_line(entry / "HEAD", f"ref: {ref}")
-        if self.git.config.get("extensions.refstorage") == "reftable":
-            (entry / "reftable").mkdir()
-            (entry / "refs").mkdir()
-            layout.write_line(entry / "refs" / "heads", "this repository uses the reftable format")
-            layout.write_line(entry / "HEAD", "ref: refs/heads/.invalid")
-            Git(entry, entry)("symbolic-ref", "HEAD", ref)
-        if self.git.enabled("extensions.worktreeconfig"):
-            self._copy_own_config(entry, sparse=bool(workspace.sparse))
-        # Filters like git-crypt look for their keys in each worktree's own git directory.
-        for name in {key.split(".")[1] for key in self.git.config if key.startswith("filter.")}:
-            if name not in os.listdir(entry) and name != "lfs" and (self.common / name).is_dir():
-                (entry / name).symlink_to(self.common / name)
-        return Git(workspace.path, entry)
-
-    def _copy_own_config(self, entry: Path, *, sparse: bool) -> None:
-        ours, theirs = entry / "config.worktree", self.common / "config.worktree"
-        ours.write_bytes(theirs.read_bytes() if theirs.exists() else b"")
-        self.git("config", "--file", ours, "--unset-all", "core.worktree", ok=(0, 5))
-        values = {"bare": False, "sparseCheckout": sparse, "sparseCheckoutCone": sparse}
-        for key, value in values.items():
-            self.git("config", "--file", ours, "--replace-all", f"core.{key}", str(value).lower())
-
     def register(self, workspace: Workspace) -> None:
-        saved, entry = self.saved_entry(workspace), self.entry(workspace)
-        layout.write_line(saved / "commondir", "../..")
-        layout.link(workspace, saved, entry)
-        while saved.exists():
+        own, entry = self.git_dir(workspace), self.entry(workspace)
+        layout.write_line(own / "commondir", "../..")
+        layout.link(workspace, own, entry, is_relative=self.links_relatively(own))
+        while own != entry and own.exists():
             entry.parent.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # git removes that folder whenever it is empty
-                saved.rename(entry)
+                own.rename(entry)
+
+    def links_relatively(self, entry: Path) -> bool:
+        """Without the extension, the git here is too old to know the setting."""
+        is_wanted = layout.has_relative_link(entry) or self.git.enabled("worktree.userelativepaths")
+        return is_wanted and self.git.enabled("extensions.relativeworktrees")
 
     def unregister(self, workspace: Workspace) -> None:
         if self.entry(workspace).exists():
@@ -169,6 +172,13 @@ class GitRepository(GitBackend):
     def hooks(self) -> Path:
         folder = self.git.config.get("core.hookspath", self.common / "hooks")
         return self.context.source / os.path.expanduser(folder)
+
+    @property
+    def hooks_inside(self) -> str | None:
+        """`core.hooksPath`, if that is a folder which each checkout has for itself."""
+        folder = os.path.normpath(os.path.expanduser(self.git.config.get("core.hookspath", "")))
+        is_inside = not os.path.isabs(folder) and folder.split("/")[0] not in (".", "..", ".git")
+        return folder if is_inside else None
 
     def hooks_in(self, folder: Path) -> dict[str, str]:
         """Settings for a checkout that lacks a relative `core.hooksPath`, which may be ignored."""

@@ -50,9 +50,12 @@ class Git:
     index: Path | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
+    may_be_bare: bool = False
+    """Whether `folder` is known to be the user's own repository; see `safe.bareRepository`."""
     _config: dict[str, str] = field(default_factory=dict)
+    _values: dict[str, list[str]] = field(default_factory=dict)
     _answers: dict[tuple[str, ...], Result] = field(default_factory=dict)
-    """These two are shared by all the variants of this one."""
+    """These three are shared by all the variants of this one."""
 
     def with_index(self, index: Path) -> "Git":
         return replace(self, index=index)
@@ -97,7 +100,8 @@ class Git:
 
     def _command(self) -> list[str | Path]:
         own = ("--git-dir", self.git_dir, "--work-tree", self.folder) if self.git_dir else ()
-        return ["git", "-C", self.folder, *own]
+        allowed = flags({"safe.bareRepository": "all"}) if self.may_be_bare else ()
+        return ["git", "-C", self.folder, *own, *allowed]
 
     @contextmanager
     def reading_blobs(self) -> Iterator[Callable[[str, IO[bytes]], None]]:
@@ -120,13 +124,22 @@ class Git:
 
     @property
     def config(self) -> dict[str, str]:
+        """Each setting, with its last value."""
         if not self._config:
-            listing = replace(self, settings={})("config", "--list", "-z")
-            entries = (entry.partition("\n") for entry in listing.fields)
-            self._config.update(
-                {key: value if is_set else "true" for key, is_set, value in entries}
-            )
+            self.read_config()
         return self._config
+
+    def values(self, key: str) -> list[str]:
+        """For a setting that may be given several times."""
+        return self._values[key] if key in self.config else []
+
+    def read_config(self) -> None:
+        values: dict[str, list[str]] = {}
+        for entry in replace(self, settings={})("config", "--list", "-z").fields:
+            key, is_set, value = entry.partition("\n")
+            values.setdefault(key, []).append(value if is_set else "true")
+        self._values.update(values)
+        self._config.update({key: given[-1] for key, given in values.items()})
 
     def enabled(self, key: str) -> bool:
         return self.config.get(key, "").lower() in ("true", "yes", "on", "1")

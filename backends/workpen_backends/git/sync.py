@@ -101,10 +101,10 @@ class SyncTrial(GitTrial):
 
     def _is_shared(self) -> bool:
         """Whether a remote, a tag or another branch has a commit that a rebase would replace."""
-        git, remote = self._changes.backend.git, Remote(self._changes.backend).name
+        remote = Remote(self._changes.backend)
         replaced = (self._changes.head, "--not", self._onto, *self._lineage.dropped)
-        if remote and "*" not in git.config.get(f"remote.{remote}.fetch", ""):
-            return bool(self._lineage.own)  # such a clone does not note what it has pushed
+        if remote.own and not remote.notes_pushes(remote.own):
+            return bool(self._lineage.own)
         others = [f"--exclude={self._checkout.branch}", "--branches", "--tags", "--remotes"]
         if request := stored(self._changes.workspace).get("request"):
             others.append(request["head"])

@@ -10,6 +10,7 @@ from pathlib import Path
 from workpen import Status, Work, Workspace, children, in_parallel
 from workpen_backends.git import layout, status, submodules
 from workpen_backends.git.history import History, Reflog, only_in
+from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository
 from workpen_backends.git.runner import Git
 
@@ -29,7 +30,7 @@ class Inspect(GitRepository):
         entry, present = self.entry(workspace), workspace.path.is_dir()
         if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
             return Status.unknown("the folder has lost its link to the repository (its .git file)")
-        if not present and (moved := moved_to(entry)):
+        if not present and (moved := layout.checkout_of(entry)):
             return Status.unknown(f"the folder was moved to {moved}")
 
         parts: list[Callable[[], Status]] = [partial(self._history, workspace)]
@@ -46,6 +47,22 @@ class Inspect(GitRepository):
         if reason is not None and not reason.startswith(LOCK_PREFIX):
             work.append(Work("lock", f"git worktree lock {reason}".strip()))
         return replace(found[0], work=list(dict.fromkeys(work)))
+
+    def learn_of_pushes(self, workspace: Workspace) -> bool:
+        remote = Remote(self)
+        if all(map(remote.notes_pushes, remote.urls)) or not self.entry(workspace).is_dir():
+            return False
+        reflog = Reflog(self.refs_of(workspace))
+        branches = set(filter(None, [workspace.branch, reflog.branch]))
+        revisions = (*reflog.tips, f"refs/heads/{workspace.branch}", f"^{workspace.fork}")
+        own = set(self.git("rev-list", "--ignore-missing", *revisions, "--").text.split())
+        self.pushed = [
+            commit
+            for name in {remote.push_target(branch) for branch in branches or ["HEAD"]}
+            if not remote.notes_pushes(name)
+            for commit in remote.find_pushed(name, branches, own)
+        ]
+        return bool(self.pushed)
 
     def _history(self, workspace: Workspace) -> Status:
         history = History(self, workspace)
@@ -85,15 +102,6 @@ class Inspect(GitRepository):
                 is_ours = branch in (workspace.branch, *reflog.checked_out) and parent in visited
             if is_ours and int(made) >= int(workspace.created):
                 yield Work("shelf", f"the stash {stash} ({subject})")
-
-
-def moved_to(entry: Path) -> Path | None:
-    """Where the registered folder is, if it exists: `git worktree move` may have taken it away."""
-    if (entry / "gitdir").is_file():
-        folder = (entry / os.fsdecode((entry / "gitdir").read_bytes()).rstrip("\n")).parent
-        if layout.read_link(folder) == entry:
-            return folder
-    return None
 
 
 def operations(git_dir: Path) -> list[Work]:

@@ -1,7 +1,7 @@
 """The interface between the core, which decides, and a backend, which knows its VCS."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,6 +112,14 @@ class IsolationBackend(ABC):
         return None
 
     @classmethod
+    def linked_folders(cls, root: Path) -> Container[str] | None:
+        """The paths of the checkouts that the VCS lists, if it can move or forget one by itself.
+
+        This is asked before every operation, so it must start no program.
+        """
+        return None
+
+    @classmethod
     def missing(cls) -> str | None:
         """Say what the backend lacks on this machine, and how to install it."""
         return None
@@ -141,6 +149,10 @@ class IsolationBackend(ABC):
     def finish(self, workspace: Workspace) -> None:
         """Complete a new workspace once its files, perhaps from a spare, and its branch exist."""
 
+    def share_hooks(self, workspace: Workspace) -> Sequence[str]:
+        """Make the main checkout's hooks guard a new workspace. Return the files put there."""
+        return ()
+
     def carry(self, workspace: Workspace, skip: Collection[str]) -> None:
         """Copy the uncommitted work around `context.start` into a new workspace on its revision."""
         raise Unsupported(f"the {workspace.backend} backend cannot carry work along")
@@ -155,6 +167,10 @@ class IsolationBackend(ABC):
     def inspect(self, workspace: Workspace) -> Status:
         """Find what exists only here; if the folder is gone, what is left elsewhere."""
         return Status.unknown(f"the {workspace.backend} backend cannot look for work")
+
+    def learn_of_pushes(self, workspace: Workspace) -> bool:
+        """Ask the server, if the VCS does not note pushes. True if `inspect` may now find less."""
+        return False
 
     @abstractmethod
     def remove(self, workspace: Workspace) -> None:
@@ -177,6 +193,13 @@ class IsolationBackend(ABC):
 
     def relink(self, workspace: Workspace) -> None:
         """Repair the links between a workspace and a repository that was moved or copied."""
+
+    def find_unlinked(self, workspace: Workspace) -> Path | None:
+        """Where its folder is, if the VCS has moved or forgotten it. See `linked_folders`."""
+        return None
+
+    def link_again(self, before: Workspace, workspace: Workspace) -> None:
+        """Make the folder that `find_unlinked` has found a whole checkout. Idempotent."""
 
     def damage(self, workspace: Workspace) -> Iterable[Damage]:
         """What a power cut has done to the VCS's own files, in the order in which to mend it."""

@@ -29,6 +29,8 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     backend.finish(workspace)
     carried = _carry(backend, record) if record.carries else set()
     _include(workspace, backend, _link(workspace, backend, record.symlink))
+    if hooks := backend.share_hooks(workspace):
+        work.note_provisioned(workspace, hooks)
     _set_up(project, backend, record, carried)
     if record.owner:
         backend.mark_held(workspace, True)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from workpen.backend import names
 from workpen.errors import DamagedRecord, warning_on_failure
-from workpen.lifecycle import relocation, states
+from workpen.lifecycle import relinking, relocation, states
 from workpen.model import Workspace
 from workpen.store.project import Project
 from workpen.store.records import Record, holds_files
@@ -14,13 +14,14 @@ from workpen.system.locks import Busy
 
 
 def recover(project: Project, *, only_reads: bool = False) -> None:
-    """Run before every operation. With nothing to do, it costs two small reads."""
+    """Run before every operation. With nothing to do, it costs a few small reads."""
     relocation.follow_move(project, only_reads)
     store = project.store
     for marker in children(store.busy):
         failure = f"an interrupted step on {marker.name} will be retried"
         with warning_on_failure(failure), suppress(Busy), store.claim(marker.name, wait=False):
             settle(project, marker.name)
+    relinking.follow_the_vcs(project)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import replace
 from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, select_includes
 from workpen.backend.protocols import IncludeMatcher
-from workpen.errors import Cancelled, DamagedRecord
+from workpen.errors import Cancelled, DamagedRecord, warning_on_failure
 from workpen.model import FILE_KINDS, Damage, Status, Work, Workspace
 from workpen.safety.in_use import ProcessTable
 from workpen.store.folder_mark import is_ours, require_mounted, without_folder
@@ -19,7 +19,15 @@ _LEFT_OUT = ("included", "given")
 
 
 def status(record: Record, backend: IsolationBackend, table: ProcessTable | None = None) -> Status:
-    return replace(inspect(record, backend), users=(table or ProcessTable()).users(record))
+    """Unlike `inspect`, this may ask a server."""
+    found = inspect(record, backend)
+    if any(it.kind == "commit" for it in found.work):
+        with warning_on_failure(
+            f"the server was not asked what {record.workspace.name} has pushed"
+        ):
+            if backend.learn_of_pushes(record.workspace):
+                found = inspect(record, backend)
+    return replace(found, users=(table or ProcessTable()).users(record))
 
 
 def inspect(record: Record, backend: IsolationBackend) -> Status:

@@ -47,6 +47,13 @@ class Store:
             )
         return record
 
+    def at_rest(self, key: str) -> Record | None:
+        """A live record, if it is sound, of this mount, and not in the middle of a step."""
+        with suppress(DamagedRecord, NameTaken):
+            if (record := self.load(key)) and record.state == "ready":
+                return record
+        return None
+
     def records(
         self, area: Path, *, quiet: bool = False, all_mounts: bool = False
     ) -> Iterator[Record]:

@@ -98,6 +98,12 @@ class Project:
             if record.workspace.backend == backend
         ]
 
+    def unlisted(self) -> list[str]:
+        """The keys of the workspaces that the VCS does not list at their recorded paths."""
+        folders = slots.live_folders(self.store)
+        linked = plugins.load(self.backend_name).linked_folders(self.source) if folders else None
+        return [] if linked is None else [key for key, it in folders.items() if it not in linked]
+
     def new_workspace(self, name: str, path: Path, base: str, sparse: Sequence[str]) -> Workspace:
         return Workspace(
             name=name,
@@ -120,8 +126,21 @@ def workspace_around(path: Path) -> Workspace | None:
     marks = [REPOSITORY_FILE, *(f".{backend}" for backend in plugins.installed())]
     marked = (it for it in (path, *path.parents) if any(os.path.lexists(it / m) for m in marks))
     for folder in filter(None, (backlinks.follow(path), *marked)):
-        if record := slots.record_around(Project(folder, {}).store, path):
+        project = Project(folder, {})
+        if record := slots.record_around(project.store, path) or _moved_around(project, path):
             return record.workspace
+    return None
+
+
+def _moved_around(project: Project, path: Path) -> Record | None:
+    """One that the VCS has moved since the last operation, as the next will record it."""
+    for record in filter(None, map(project.store.at_rest, project.unlisted())):
+        with project.backend(record, checked=False) as backend:
+            folder = backend.find_unlinked(record.workspace)
+        if folder and path.is_relative_to(folder):
+            record.workspace.path = folder
+            record.set_variables()
+            return record
     return None
 
 

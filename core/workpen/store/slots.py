@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workpen.backend import names
 from workpen.errors import DamagedRecord, NameTaken, log, warning_on_failure
+from workpen.model import Workspace
 from workpen.store import backlinks, folder_mark, ports
 from workpen.store.folders import Store
 from workpen.store.records import Record
@@ -82,6 +83,27 @@ def release(store: Store, record: Record) -> None:
                     folder.rmdir()
 
 
+def move(store: Store, record: Record, workspace: Workspace) -> None:
+    """Note that the folder lies at the path of `workspace` now."""
+    release(store, record)
+    with lock(store.folder / "admission.lock"):
+        if workspace.path.parent != record.workspace.path.parent:
+            record.made_folders = 0
+        record.workspace = workspace
+        record.set_variables()
+        record.mount = folder_mark.mount_of_root(record)
+        folder_mark.apply(record)
+        backlinks.write(workspace, replace=True)
+        store.index.unlink(missing_ok=True)
+        record.save()
+        write_json(store.index, _index(store, store.live) | _index(store, store.trash))
+
+
+def live_folders(store: Store) -> dict[str, str]:
+    """Each workspace's path, by the key of its name."""
+    return {key.removeprefix("live/"): it.path for key, it in _index(store, store.live).items()}
+
+
 def record_around(store: Store, path: Path) -> Record | None:
     """The record of the workspace that holds `path`, whether or not its folder is still there."""
     folders = set(map(str, (path, *path.parents)))
@@ -96,9 +118,7 @@ def record_around(store: Store, path: Path) -> Record | None:
 
 def names_inside(store: Store, folder: Path) -> list[str]:
     """Of the workspaces that lie in `folder`, as an adopted one may."""
-    entries = _index(store, store.live).items()
-    inner = (key for key, it in entries if it.path.startswith(f"{folder}{os.sep}"))
-    return [key.removeprefix("live/") for key in inner]
+    return [key for key, it in live_folders(store).items() if it.startswith(f"{folder}{os.sep}")]
 
 
 def _index(store: Store, area: Path) -> dict[str, _Entry]:
