@@ -6,6 +6,11 @@ import sys
 
 def main() -> None:
     gc.disable()  # imports make many objects, and no garbage
+    if sys.argv[1:] == ["claude", "hook"]:
+        from workpen.claude import triage
+
+        if triage.answer_if_routine():
+            return
     from workpen.cli import execute
 
     gc.freeze()

@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from workpen.backend.base import IsolationBackend
 from workpen.backend.diff import Diff
 from workpen.backend.names import request_number
 from workpen.config import parsers, trust
-from workpen.delivery import changes, conflicts, journal, merge, publish, sync
+from workpen.delivery import changes, conflicts, edits, journal, merge, publish, sync
 from workpen.errors import (
     NotFound,
     Refused,
@@ -22,9 +23,9 @@ from workpen.errors import (
     os_errors,
     warning_on_failure,
 )
-from workpen.lifecycle import adopt, create, recovery, remove, restore, trash
+from workpen.lifecycle import adopt, create, links, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
-from workpen.model import Progress, Status, Trashed, Workspace
+from workpen.model import Edit, Progress, Standing, Status, Trashed, Workspace
 from workpen.results import Checked, Clash, Merged, Published, Synced, each
 from workpen.safety import in_use, work
 from workpen.spares import pool
@@ -93,6 +94,7 @@ class Workspaces:
         symlink: Sequence[str] | None = None,
         ephemeral: bool = False,
         owner_pid: int | None = None,
+        owner_name: str = "",
         reuse: bool = False,
     ) -> Workspace:
         """Make a complete, isolated checkout, or fail and leave nothing.
@@ -100,7 +102,8 @@ class Workspaces:
         `name` may be `#12` or a request's URL. `base` is "fresh", "head", a revision or another
         workspace. `branch` is used as it is, or made. `carry` copies the uncommitted work. A sweep
         may take an `ephemeral` workspace once it is old, clean and unused. It counts as in use
-        while `owner_pid` lives. With `reuse`, an existing workspace is returned as it stands.
+        while `owner_pid` lives, which is shown as `owner_name`. With `reuse`, an existing workspace
+        is returned as it stands.
         """
         settings = self._project.settings
         request = name if name and request_number(name) is not None else None
@@ -113,7 +116,7 @@ class Workspaces:
             sparse=settings["sparse"] if sparse is None else _read(parsers.folders, sparse),
             symlink=settings["symlink"] if symlink is None else _read(parsers.folders, symlink),
             ephemeral=ephemeral,
-            owner=None if owner_pid is None else in_use.identify(owner_pid),
+            owner=None if owner_pid is None else in_use.identify(owner_pid, owner_name),
             reuse=reuse,
         )
         with self._operation() as project:
@@ -133,6 +136,27 @@ class Workspaces:
         """The worktrees of this repository that are no workspaces yet."""
         with self._operation(only_reads=True) as project:
             return adopt.adoptable(project)
+
+    def provide(
+        self,
+        workspace: Workspace | str,
+        paths: Sequence[str],
+        *,
+        copy: bool = False,
+        only_ignored: bool = False,
+    ) -> None:
+        """Link, or `copy`, those of the main checkout's `paths` that the workspace lacks.
+
+        As with `symlink`, they are not work and are never delivered. Only files can be copied.
+        """
+        paths = _read(parsers.paths, paths)
+        with (
+            self._operation() as project,
+            recovery.claimed(project, workspace) as record,
+            project.backend(record) as backend,
+        ):
+            require_folder(record, backend)
+            links.provide(record, backend, paths, copy, only_ignored)
 
     def note_outcome(self, workspace: Workspace | str, outcome: str) -> None:
         """Say what became of the workspace's `task`, for `list` and `status` to show."""
@@ -302,6 +326,31 @@ class Workspaces:
         with self._operation(only_reads=True) as project:
             other = None if against is None else project.store.find(against)
             return changes.diff(project, project.store.find(workspace), other, paths)
+
+    def standing(self, workspace: Workspace | str | None = None) -> Standing:
+        """The revision and branch of a workspace, or of the main checkout. Not on git."""
+        with self._checkout(workspace) as (backend, found):
+            return backend.standing(found.path if found else self.source)
+
+    def edits(
+        self,
+        workspace: Workspace | str | None = None,
+        *,
+        paths: Sequence[str] = (),
+        patches: bool = False,
+    ) -> list[Edit]:
+        """The uncommitted files of a workspace, or of the main checkout. Not on git."""
+        with self._checkout(workspace) as (backend, found):
+            return edits.read(backend, found, _read(parsers.paths, paths), patches)
+
+    @contextmanager
+    def _checkout(
+        self, workspace: Workspace | str | None
+    ) -> Iterator[tuple[IsolationBackend, Workspace | None]]:
+        with self._operation(only_reads=True) as project:
+            record = None if workspace is None else project.store.find(workspace)
+            with project.backend(record) as backend:
+                yield backend, record.workspace if record else None
 
     def conflicts(self) -> list[Clash]:
         """Which workspaces would conflict with the main checkout, and with each other."""

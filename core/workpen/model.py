@@ -122,12 +122,14 @@ class Process(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """What a workspace holds. The core adds `users`, `missing`, `behind` and `conflicts`."""
+    """What a workspace holds. The core adds who uses it, `missing`, `behind` and `conflicts`."""
 
     work: Sequence[Work] = ()
     landed: bool = False
     """Something was made here, and it has reached the main checkout or the default branch."""
     users: Sequence[Process] = ()
+    holder: Process | None = None
+    """The one of them that has taken the workspace for itself. It comes first."""
     missing: bool = False
     """The folder was deleted or replaced, and not by workpen."""
     branch: str | None = None
@@ -197,6 +199,7 @@ class Status:
             "landed": self.landed,
             "in_use": self.in_use,
             "users": [user._asdict() for user in self.users],
+            "holder": self.holder and self.holder._asdict(),
             "missing": self.missing,
             "state": self.state,
             "branch": self.branch,
@@ -225,6 +228,26 @@ class Trashed(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"files": str(self.files)}
+
+
+class Standing(NamedTuple):
+    """Where a checkout is, in the words of its VCS."""
+
+    revision: str | None = None
+    branch: str | None = None
+    target: str | None = None
+    """The branch that the main checkout is on."""
+
+
+EditState = Literal["modified", "added", "deleted", "untracked"]
+
+
+class Edit(NamedTuple):
+    """A file that differs from the revision that is checked out."""
+
+    path: str
+    state: EditState
+    patch: bytes = b""
 
 
 class Damage(NamedTuple):

@@ -185,6 +185,23 @@ def start_up(bench, rounds):
     )
 
 
+def routine_events(bench, rounds):
+    """What every session of Claude Code pays, beside the quickest command."""
+    name = bench.create("events", "API")
+    env = os.environ | {"CLAUDE_PID": str(os.getpid()), "CLAUDE_ENV_FILE": os.devnull}
+    kinds = ["SessionStart", "UserPromptSubmit", "PreToolUse", "SubagentStop", "vcs.detect"]
+    for _ in range(rounds * 5):
+        bench.call("path", "CLI", "path", name)
+        for kind in kinds:
+            event = {"hook_event_name": kind, "cwd": str(bench.source), "path": str(bench.source)}
+            with bench.timing(kind, "hook"):
+                sh(WORKPEN, "claude", "hook", input=json.dumps(event), env=env)
+    path, slowest = bench.median("path", "CLI"), max(bench.median(it, "hook") for it in kinds)
+    print(
+        f"\nSlowest routine event: {seconds(slowest)}, {slowest / path:.2f} times {seconds(path)}"
+    )
+
+
 def crowding(bench, rounds):
     """How much slower with 150,000 ignored files, and with 200 workspaces."""
     workspaces, source = Workspaces(bench.source), bench.source
@@ -340,6 +357,7 @@ def extras(scratch, arguments):
         fill(scratch / name, arguments.tree, size)
     with trees.git(scratch / "small") as source:
         start_up(Bench("git", source, 0), arguments.rounds)
+        routine_events(Bench("git", source, 0), arguments.rounds)
     with trees.git(scratch / "burst") as source:
         spare_costs(Bench("git", source, 0))
     with trees.git(scratch / "crowded") as source:

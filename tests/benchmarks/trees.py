@@ -74,6 +74,7 @@ def svn(folder):
     """Served by svnserve on loopback."""
     store = folder.with_suffix(".svn")
     sh("svnadmin", "create", store)
+    (store / "conf/svnserve.conf").write_text("[general]\nanon-access = write\n")
     sh("svn", "import", "-qm", "Tree", "--no-ignore", folder, f"{store.as_uri()}/trunk")
     shutil.rmtree(folder)
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -33,3 +33,11 @@ def claude(home, tmp_path_factory, plugin):
 def plugin():
     """Whether the real client has the plugin, or only the hooks. Tests parametrize it."""
     return True
+
+
+@pytest.fixture
+def untouched(checkout):
+    """The workspaces of a main checkout that, whatever the test does, stays as it is."""
+    before = checkout.files(checkout.path), checkout.state()
+    yield checkout.open()
+    assert (checkout.files(checkout.path), checkout.state()) == before

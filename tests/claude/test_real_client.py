@@ -1,50 +1,23 @@
 """The real client, from `workpen claude install` on."""
 
 import json
-import re
 import threading
 from pathlib import Path
 
 import pytest
 
 from support.claude_hook import hooks_running, write_settings
-from support.claude_model import Actor, Call, bash, subagent
+from support.claude_model import bash, subagent
+from support.claude_steps import DISCARD, LEAVE, WHERE, both_ways, enter, go_on, names, steps
 from support.git import git
 from support.shell import eventually
 
-WHERE = bash('echo "$PWD,$WORKPEN_NAME"')
-LEAVE = Call("ExitWorktree", {"action": "remove"})
-DISCARD = Call("ExitWorktree", {"action": "remove", "discard_changes": True})
 DOWN, ENTER = "\x1b[B", "\r"
-
-both_ways = pytest.mark.parametrize("plugin", [True, False], ids=["plugin", "hooks"])
-
-
-def enter(name):
-    return Call("EnterWorktree", {"name": name})
-
-
-def steps(*calls):
-    for call in calls:
-        result = yield call
-        assert not result.failed, result.text
-
-
-def names(entries):
-    return sorted(entry.name for entry in entries)
-
-
-def go_on(report):
-    agent = re.search(r"agentId: (\w+)", report.text)[1]
-    return Call("SendMessage", {"to": agent, "summary": "Go on", "message": "Go on"})
 
 
 @pytest.fixture
-def workspaces(checkout):
-    """Whatever a test does, the main checkout stays as it is."""
-    before = checkout.files(checkout.path), checkout.state()
-    yield checkout.open()
-    assert (checkout.files(checkout.path), checkout.state()) == before
+def workspaces(untouched):
+    return untouched
 
 
 @both_ways
@@ -169,13 +142,19 @@ def test_the_clients_worktree_settings_apply(claude, plugin, repo, tmp_path):
     assert (workspace.path / "node_modules").is_symlink()
 
 
-def test_a_worktree_from_before_the_install_is_left_alone(claude, repo):
-    theirs = repo.path / ".claude/worktrees/old"
-    repo.git("worktree", "add", "-b", "worktree-old", theirs)
+@both_ways
+def test_a_worktree_from_before_the_install_is_adopted(claude, plugin, repo):
+    theirs = repo.path / ".claude/worktrees/feat+old"
+    repo.git("worktree", "add", "-b", "worktree-feat+old", theirs)
     (theirs / "notes.txt").write_text("precious\n")
 
-    assert "workpen did not make" in claude.run(repo.path, "--worktree=old", expect=1)
+    def main():
+        assert (yield WHERE).text == f"{theirs},feat-old"
+
+    for _ in range(2):
+        claude.run(repo.path, "--worktree=feat/old", main=main())
     assert git(theirs, "status", "--porcelain") == "?? notes.txt"
+    assert [(it.path, it.ephemeral) for it in repo.open()] == [(theirs, False)]
 
 
 @both_ways
@@ -209,15 +188,6 @@ def test_a_name_is_resumed_and_exit_loses_no_work(claude, plugin, checkout, work
             terminal.expect("workpen restore feat/x")
     kept = workspaces.restore("feat/x") if plugin else workspaces.get("feat/x")
     assert (kept.path / "notes.txt").read_text() == "precious\n"
-
-
-def test_a_session_in_a_workspace_has_the_users_local_memory(claude, checkout, monkeypatch):
-    heard, reply = [], Actor.reply
-    monkeypatch.setattr(Actor, "reply", lambda self, it: heard.append(it) or reply(self, it))
-    (checkout.path / "CLAUDE.local.md").write_text("The word is marmalade.\n")
-    claude.run(checkout.path, "--worktree=job", main=steps(WHERE))
-    assert json.dumps(heard[0]).count("marmalade") == 1
-    assert not checkout.open().status("job").holds_work
 
 
 def choose_removal(terminal):

@@ -8,6 +8,8 @@ import pytest
 from support.claude_hook import AGENT, StandIn
 from support.git import GitCheckout
 from support.shell import sh, write
+from workpen import Refused
+from workpen.claude.entries import EVENTS
 
 SUBAGENTS = f"agent-{AGENT}"
 
@@ -20,10 +22,14 @@ def names(workspaces):
 def test_other_sessions_notice_nothing(client, repo, tmp_path, home, place):
     write(tmp_path, {"nowhere/file": ""})
     before = sorted([*tmp_path.rglob("*"), *home.rglob("*")])
-    for kind in ("SessionStart", "SubagentStop", "PreToolUse", "SessionEnd"):
-        fields = {"agent_id": AGENT, "tool_input": {"to": AGENT}}
-        done = client.send(kind, tmp_path / place, env={"CLAUDE_ENV_FILE": os.devnull}, **fields)
-        assert done.stdout + done.stderr == ""
+    env = {"CLAUDE_ENV_FILE": os.devnull, "PYTHONPROFILEIMPORTTIME": "1"}
+    for kind in (it for it in EVENTS if not it.startswith("Worktree")):
+        fields = {"agent_id": AGENT, "tool_name": "SendMessage", "tool_input": {"to": AGENT}}
+        done = client.send(kind, tmp_path / place, env=env, **fields)
+        loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
+        assert done.stdout == ""
+        assert "workpen.claude.triage" in loaded
+        assert loaded.isdisjoint(["click", "psutil", "workpen.errors"]), kind
     assert sorted([*tmp_path.rglob("*"), *home.rglob("*")]) == before
 
 
@@ -102,3 +108,54 @@ def test_env_follows_the_shell_and_stays_text(client, tmp_path):
     (tmp_path / "link").symlink_to(short)
     linked = f'cd {tmp_path}/link; . {script}; echo "$WORKPEN_NAME"'
     assert sh("sh", "-ec", linked) == "x"
+
+
+@pytest.mark.parametrize(
+    ("checkout", "root"),
+    [("git", ""), ("git", "trees"), ("hg", ""), ("hg", "trees"), ("svn", "")],
+    indirect=["checkout"],
+)
+def test_a_session_that_starts_in_a_workspace_holds_it(client, checkout, root):
+    workspaces = checkout.open(root=root)
+    path = workspaces.create("x").path
+    client.send("SessionStart", path / "src", env={"CLAUDE_CODE_SESSION_ID": "12345678-9abc"})
+    assert workspaces.status("x").holder == (client.pid, "session 12345678")
+
+    with StandIn() as second:
+        assert "held by session 12345678" in second.send("SessionStart", path).stdout
+        second.send("SessionEnd", path, reason="other")
+    assert workspaces.status("x").holder.pid == client.pid
+
+
+def test_whatever_has_started_the_client_holds_the_workspace_for_it(client, workspaces):
+    path = workspaces.create("x", owner_pid=os.getpid()).path
+    assert "held by" not in client.send("SessionStart", path).stdout
+    client.send("SessionEnd", path, reason="other")
+    assert workspaces.status("x").holder.pid == os.getpid()
+
+
+def test_local_setup_never_stands_in_for_a_tracked_file(client, checkout):
+    write(checkout.path, {".claude/rules/tracked.md": "rule\n"})
+    checkout.commit_main()
+    write(checkout.path, {"CLAUDE.local.md": "mine\n"})
+    workspaces = checkout.open(base="head")
+    deleted, sparse = workspaces.create("deleted"), workspaces.create("sparse", sparse=["src"])
+    (deleted.path / ".claude/rules/tracked.md").unlink()
+    for workspace in (deleted, sparse):
+        client.create(checkout.path, workspace.name)
+        assert not os.path.lexists(workspace.path / ".claude/rules/tracked.md")
+        assert (workspace.path / "CLAUDE.local.md").read_text() == "mine\n"
+    assert not workspaces.status(sparse).holds_work
+
+
+@pytest.mark.parametrize("checkout", ["hg", "svn"], indirect=True)
+def test_a_sync_never_writes_through_a_link_to_local_setup(client, checkout):
+    skill, workspaces = ".claude/skills/mine/SKILL.md", checkout.open()
+    write(checkout.path, {skill: "first\n"})
+    path = client.create(checkout.path, "x")
+    client.send("SessionEnd", path, reason="other")
+    checkout.commit_main()
+    write(checkout.path, {skill: "second\n"})
+    with pytest.raises(Refused, match=r"\.claude"):
+        workspaces.sync("x")
+    assert (checkout.path / skill).read_text() == "second\n"

@@ -43,11 +43,14 @@ class Actor:
     def __init__(self, script):
         self.script = script
         self.finished = False
+        self.heard = ""
+        """All the text of the latest request: the system prompt and the messages."""
         self._awaited = None
 
-    def reply(self, messages):
+    def reply(self, request):
         """The next calls, by their ids."""
-        results = dict(_results(messages))
+        self.heard = "\n".join(_texts([request.get("system"), request["messages"]]))
+        results = dict(_results(request["messages"]))
         if isinstance(self._awaited, list):
             outcome = [results[awaited] for awaited in self._awaited]
         else:
@@ -91,7 +94,7 @@ class Model(ThreadingHTTPServer):
             for role, actor in self.actors.items():
                 if prompt(role) in opening:
                     try:
-                        return actor.reply(request["messages"])
+                        return actor.reply(request)
                     except BaseException as failure:
                         self.failures.append(failure)
         return {}
@@ -113,6 +116,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _texts(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, dict):
+        yield from _texts([value.get("text"), value.get("content")])
 
 
 def _results(messages):

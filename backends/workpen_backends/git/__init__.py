@@ -8,6 +8,9 @@ from workpen_backends.git import layout
 
 
 class GitBackend(IsolationBackend):
+    commit_advice = (
+        "Commit with `git commit`. To open a pull request, give `workpen publish` --pr or --draft."
+    )
     fallback_root = ".claude/worktrees"
 
     @classmethod

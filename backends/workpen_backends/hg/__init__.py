@@ -11,6 +11,8 @@ from workpen_backends.hg import layout
 
 
 class MercurialBackend(IsolationBackend):
+    title = "Mercurial"
+    commit_advice = "Commit with `hg commit`, after `hg add` for new files. Do not run `hg push`."
     options: ClassVar[Mapping[str, str | bool | int]] = {"secret": True, "publish_as": "topic"}
 
     @classmethod

@@ -10,6 +10,11 @@ from workpen_backends.p4 import settings
 
 
 class PerforceBackend(IsolationBackend):
+    title = "Perforce"
+    commit_advice = (
+        "Open files with `p4 edit`, `p4 add` and `p4 delete`, and leave them open. Never run"
+        " `p4 submit`, which would reach the whole team."
+    )
     options: ClassVar[Mapping[str, str | bool | int]] = {"threads": 4, "timeout": 60}
 
     @classmethod

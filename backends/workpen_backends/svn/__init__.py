@@ -11,6 +11,11 @@ from workpen import IsolationBackend
 
 
 class SubversionBackend(IsolationBackend):
+    title = "Subversion"
+    commit_advice = (
+        "Schedule files with `svn add`, `svn move` and `svn delete`, and leave them uncommitted."
+        " To commit, publish: that goes to a branch of this workspace's own."
+    )
     options: ClassVar[Mapping[str, str | bool | int]] = {
         "server_branch": False,
         "branches": "",

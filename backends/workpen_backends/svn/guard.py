@@ -122,6 +122,7 @@ def keep_unversioned(workspace: Workspace, links: Sequence[str]) -> None:
         if inside := [link.removeprefix(prefix) for link in links if link.startswith(prefix)]:
             with database.connect(workspace.path / top, "rw") as writer:
                 listed = ", ".join(_literal(writer, link) for link in inside)
+                _drop(writer, "links")
                 writer.execute(_ON_ADD.format(links=listed))
 
 

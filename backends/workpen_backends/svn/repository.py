@@ -77,7 +77,8 @@ class SvnRepository(SubversionBackend):
         seen, *origin = read_json(cache, [None])
         if seen != signature:
             origin = list(self._read_origin())
-            write_json(cache, [signature, *origin])
+            if cache.parent.exists():  # a command that only reads makes no state folder
+                write_json(cache, [signature, *origin])
         return Origin(*origin)
 
     def _read_origin(self) -> Origin:

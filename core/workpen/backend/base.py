@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from workpen.backend.remote import last_known_tip, shared_fetch
 from workpen.errors import BackendUnavailable, Unsupported
-from workpen.model import Damage, Progress, Status, Work, Workspace
+from workpen.model import Damage, EditState, Progress, Standing, Status, Work, Workspace
 from workpen.system.files import read_json, write_json
 from workpen.system.locks import lock
 
@@ -73,6 +73,10 @@ class IsolationBackend(ABC):
     required; `workpen.backend.protocols` has the optional abilities.
     """
 
+    title: ClassVar[str] = ""
+    """The system's name, if it is not the backend's."""
+    commit_advice: ClassVar[str] = ""
+    """A sentence that tells an agent how to record its work in a workspace."""
     default_root: ClassVar[str] = "../{repository}.worktrees"
     fallback_root: ClassVar[str | None] = None
     """For a checkout whose parent folder is not writable, or is on another filesystem."""
@@ -167,6 +171,18 @@ class IsolationBackend(ABC):
         """How many revisions the main checkout has that the workspace lacks. Quick."""
         return None
 
+    def standing(self, root: Path) -> Standing:
+        """For an agent's tool that does not know this VCS. `root` may be the main checkout."""
+        return Standing()
+
+    def edits(self, root: Path) -> Mapping[str, EditState]:
+        """For the same: each file that differs from the revision that is checked out."""
+        raise Unsupported("this backend cannot list a checkout's uncommitted files")
+
+    def committed(self, root: Path, path: str) -> bytes | None:
+        """The content of one of the `edits` in that revision."""
+        return None
+
     def undelivered(self, workspace: Workspace, delivered: Sequence[Work]) -> Collection[Work]:
         """The part of this delivered work that is no longer where it went, as after a revert."""
         return ()
@@ -186,7 +202,7 @@ class IsolationBackend(ABC):
         """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        """Keep `symlink` folders out of commits. A rule such as `build/` matches no link."""
+        """Keep links out of commits, as `build/` matches none. Each call names all of them."""
 
     def shared_hooks(self) -> Sequence[Path]:
         """Hooks and settings files that a workspace can write, and the main checkout runs."""

@@ -33,7 +33,18 @@ class Diff:
 
     @property
     def files(self) -> list[FileChange]:
-        return [_file_change(part) for part in re.split(rb"(?m)^diff --git ", self.patch)[1:]]
+        return [_file_change(part.patch.removeprefix(b"diff --git ")) for part in self.parts]
+
+    @property
+    def parts(self) -> list["Diff"]:
+        """One for each file."""
+        return [Diff(part) for part in re.split(rb"(?m)^(?=diff --git )", self.patch)[1:]]
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """Each renamed file, with its old name."""
+        pairs = re.findall(rb"(?m)^rename from (.*)\nrename to (.*)", self.patch)
+        return {os.fsdecode(_unquote(new)): os.fsdecode(_unquote(old)) for old, new in pairs}
 
     def as_json(self) -> dict[str, Any]:
         return {"files": [change._asdict() for change in self.files], "patch": str(self)}

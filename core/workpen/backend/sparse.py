@@ -14,6 +14,10 @@ class Cone(NamedTuple):
         whole = {path for path in folders if not any(it in folders for it in ancestors(path))}
         return cls(sorted(whole), sorted({it for path in whole for it in ancestors(path)}))
 
+    def holds(self, file: str) -> bool:
+        around = ancestors(file)
+        return around[0] in self.above or any(it in self.whole for it in (file, *around))
+
 
 def ancestors(path: str) -> list[str]:
     """The folders around a `/`-separated path, from the nearest to the top, which is ""."""

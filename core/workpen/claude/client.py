@@ -4,10 +4,14 @@ import os
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
-from workpen.system.platform import CLOCK_SHIFTS_START_TIMES
+
+class Teammate(NamedTuple):
+    name: str
+    team: str
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,35 @@ class Client:
         return self.process.pid
 
     @property
-    def key(self) -> str:
-        """Tells this process from an earlier one with the same id."""
-        started = self.process.create_time()
-        if CLOCK_SHIFTS_START_TIMES:
-            started -= psutil.boot_time()
-        return f"{self.pid}-{started:.2f}"
+    def teammate(self) -> Teammate | None:
+        """If the client is a teammate in a process of its own."""
+        name = self.option("--agent-name")
+        return Teammate(name, self.option("--team-name") or "") if name else None
+
+    @property
+    def title(self) -> str:
+        """How `list` names it. A background session's id is the start of its session's."""
+        if teammate := self.teammate:
+            return f"teammate {teammate.name}"
+        return f"session {os.environ.get('CLAUDE_CODE_SESSION_ID', '')[:8]}".strip()
+
+    def has_made_up(self, name: str) -> bool:
+        """Whether it was started with a `--worktree` that did not give this name."""
+        words = self._words
+        asked = any(word in ("-w", "--worktree") for word in words)
+        return asked and not any(word.endswith(name) for word in words)
+
+    @property
+    def _words(self) -> list[str]:
+        with suppress(psutil.Error):
+            return self.process.cmdline()
+        return []
+
+    @property
+    def lineage(self) -> set[int]:
+        with suppress(psutil.Error):
+            return {it.pid for it in (self.process, *self.process.parents())}
+        return set()
 
     @property
     def family(self) -> Container[int]:
@@ -40,14 +67,12 @@ class Client:
 
     def option(self, flag: str) -> str | None:
         """The value that the client was given for a flag. Hooks are not told these."""
-        value = None
-        with suppress(psutil.Error):
-            words = iter(self.process.cmdline())
-            for word in words:
-                if word == flag:
-                    value = next(words, None)
-                elif word.startswith(f"{flag}="):
-                    value = word.partition("=")[2]
+        value, words = None, iter(self._words)
+        for word in words:
+            if word == flag:
+                value = next(words, None)
+            elif word.startswith(f"{flag}="):
+                value = word.partition("=")[2]
         return value
 
 

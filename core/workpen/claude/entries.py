@@ -12,24 +12,44 @@ EVENTS: dict[str, dict[str, str]] = {
     "WorktreeRemove": {},
     "SessionStart": {},
     "SessionEnd": {},
+    "UserPromptSubmit": {},
+    "PreToolUse": {"matcher": "Bash|EnterWorktree|SendMessage"},
+    "PostToolUse": {"matcher": "Agent|EnterWorktree|ExitWorktree"},
+    "SubagentStart": {},
     "SubagentStop": {},
-    "PreToolUse": {"matcher": "SendMessage"},
+    "TaskCompleted": {},
+    "TeammateIdle": {},
 }
 
-_SUBCOMMAND = ["claude", "hook"]
-# Without a timeout of its own, a hook at the session's end is given less than two seconds.
-_LIMITS = {"SessionEnd": {"timeout": 60}}
+_DAY = 86400
+# The client would end a hook after ten minutes, without a word, and `setup`, a checkout or `check`
+# may take longer. At the session's end it would give one less than two seconds.
+_SECONDS = {"SessionEnd": 60} | dict.fromkeys(
+    (
+        "WorktreeCreate",
+        "WorktreeRemove",
+        "PreToolUse",
+        "SubagentStop",
+        "TaskCompleted",
+        "TeammateIdle",
+    ),
+    _DAY,
+)
 
 
-def command() -> list[str]:
-    """How to run the hook whatever the client's PATH.
+def program() -> list[str]:
+    """How to run workpen whatever the client's PATH.
 
     A link is not resolved, because the link stays valid when an installer upgrades the program.
     """
-    program = Path(sys.argv[0]).absolute()
-    if program.stem == "workpen" and program.is_file() and os.access(program, os.X_OK):
-        return [os.path.normpath(program), *_SUBCOMMAND]
-    return [sys.executable, "-P", "-m", "workpen", *_SUBCOMMAND]
+    path = Path(sys.argv[0]).absolute()
+    if path.stem == "workpen" and path.is_file() and os.access(path, os.X_OK):
+        return [os.path.normpath(path)]
+    return [sys.executable, "-P", "-m", "workpen"]
+
+
+def command() -> list[str]:
+    return [*program(), "claude", "hook"]
 
 
 def words(entry: object) -> list[str]:
@@ -42,8 +62,8 @@ def words(entry: object) -> list[str]:
 def is_ours(entry: object) -> bool:
     """Match only commands that `install` writes, so that a user's wrapper is left alone."""
     match words(entry):
-        case [program, "claude", "hook"]:
-            return Path(program).stem == "workpen"
+        case [path, "claude", "hook"]:
+            return Path(path).stem == "workpen"
         case [_, "-P", "-m", "workpen", "claude", "hook"]:
             return True
     return False
@@ -59,10 +79,11 @@ def listed(hooks: Mapping[str, Any], event: str) -> Iterator[object]:
 def with_ours(hooks: Mapping[str, Any], argv: Sequence[str]) -> dict[str, Any]:
     result = dict(hooks)
     for event, filters in EVENTS.items():
-        entry = {"type": "command", "command": shlex.join(argv), **_LIMITS.get(event, {})}
-        present = [other for other in listed(hooks, event) if is_ours(other)]
-        if [words(other) for other in present] != [list(argv)]:
-            result[event] = [*_others(hooks.get(event, [])), {**filters, "hooks": [entry]}]
+        limit = {"timeout": _SECONDS[event]} if event in _SECONDS else {}
+        ours = {**filters, "hooks": [{"type": "command", "command": shlex.join(argv), **limit}]}
+        groups = hooks.get(event, [])
+        if [group for group in groups if any(map(is_ours, _members(group)))] != [ours]:
+            result[event] = [*_others(groups), ours]
     return result
 
 

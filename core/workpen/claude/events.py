@@ -1,4 +1,4 @@
-"""What the client tells a hook: one JSON object."""
+"""What the client tells a hook, which is one JSON object, and the forms of an answer."""
 
 import json
 from collections.abc import Mapping
@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from workpen.claude.triage import INPUT_LIMIT
 from workpen.errors import WorkpenError
 
-INPUT_LIMIT = 4_000_000
-"""Far above any real event: the longest carry one message of the model's."""
+Answer = dict[str, Any]
+
+
+class Blocked(WorkpenError):
+    """Stops what the event announces. The client shows the message, or gives it to the model."""
+
+    exit_status = 2
 
 
 class MalformedEvent(WorkpenError):
@@ -56,3 +62,14 @@ class Event:
             return path.resolve()
         except (ValueError, RuntimeError) as error:
             raise MalformedEvent(f"has no usable path for {key!r}") from error
+
+    def table(self, key: str) -> Mapping[str, Any]:
+        value = self.fields.get(key)
+        return value if isinstance(value, dict) else {}
+
+    def answer(self, **fields: object) -> Answer:
+        return {"hookSpecificOutput": {"hookEventName": self.kind, **fields}}
+
+    def tell(self, *paragraphs: str) -> Answer | None:
+        """An answer that the model gets to read."""
+        return self.answer(additionalContext="\n".join(paragraphs)) if paragraphs else None

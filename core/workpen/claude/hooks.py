@@ -1,4 +1,4 @@
-"""The answers to the client's hook events. Each handler returns what goes to stdout."""
+"""The answers to the client's hook events."""
 
 import json
 import os
@@ -6,36 +6,37 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from workpen.claude import entries, settings, shell, vcs
-from workpen.claude.client import Client
-from workpen.claude.events import Event, MalformedEvent
-from workpen.claude.session import Session, is_subagent_name, undo
-from workpen.errors import NotFound, UsageError, WorkpenError, log
+from workpen.claude import briefing, shell, subagents, team, vcs
+from workpen.claude.events import Answer, Blocked, Event, MalformedEvent
+from workpen.claude.session import Session, quietly_around, undo
+from workpen.claude.triage import RETURNING
+from workpen.errors import InUse, NotFound, UsageError, WorkpenError, log
 from workpen.manager import Workspaces
 from workpen.model import Workspace
 
-Handler = Callable[[Session, Event], str | None]
+Handler = Callable[[Session, Event], Answer | None]
 
 
 def answer(event: Event) -> str | None:
-    session = Session(Client.calling())
+    """What goes to stdout."""
+    session = Session()
     if event.kind in vcs.HANDLERS:
         return json.dumps(vcs.answer(session, event))
-    if event.kind in _REQUESTS:
-        return _REQUESTS[event.kind](session, event)
+    if event.kind == "WorktreeCreate":
+        return str(session.enter(event.path("cwd"), event.text("name")).path)
+    if event.kind == "WorktreeRemove":
+        _remove(session, event)
+        return None
     if event.kind not in _NOTICES:
         raise MalformedEvent(f"is the event {event.kind[:40]!r}, which workpen does not handle")
     try:
-        return _NOTICES[event.kind](session, event)
-    except MalformedEvent:
+        reply = _NOTICES[event.kind](session, event)
+    except (MalformedEvent, Blocked):
         raise
     except (WorkpenError, OSError) as error:  # a failure here would hold up the agent
         log.warning("%s", error)
         return None
-
-
-def _create(session: Session, event: Event) -> str:
-    return str(session.enter(event.path("cwd"), event.text("name")).path)
+    return json.dumps(reply) if reply else None
 
 
 def _remove(session: Session, event: Event) -> None:
@@ -52,11 +53,44 @@ def _remove(session: Session, event: Event) -> None:
         )
 
 
-def _start_session(session: Session, event: Event) -> None:
-    workspace = _quietly_around(event.path("cwd"))
-    if script := os.environ.get("CLAUDE_ENV_FILE"):
-        later = session.ledger.script if session.ledger else None
-        shell.append(Path(script), shell.session_script(workspace, later))
+def _start_session(session: Session, event: Event) -> Answer | None:
+    folder, source = event.path("cwd"), event.fields.get("source")
+    workspace, ledger = quietly_around(folder), session.ledger.folder
+    exports = shell.exports(str(workspace.path), workspace.env) if workspace else ""
+    shell.start_session(str(ledger) if ledger else None, exports)
+    if workspace:
+        session.ledger.prepare()  # from now on, `triage` passes the session's events on
+    elif source in RETURNING and _uses_workpen(folder):
+        session.ledger.pending.put("returning")
+    teammate = session.client and session.client.teammate
+    if teammate and not (workspace and workspace.id in session.ledger.holds):
+        return event.tell(briefing.own_workspace_for(teammate)) if _opens(folder) else None
+    if not workspace:
+        return None
+    notes = []
+    try:
+        session.hold(workspace)
+    except InUse as held:  # the user has started us here on purpose
+        notes.append(briefing.shared(str(held)))
+    return event.tell(_brief(session, workspace, arrives=source == "startup"), *notes)
+
+
+def _opens(folder: Path) -> Workspaces | None:
+    with suppress(UsageError):
+        return Workspaces(folder)
+    return None
+
+
+def _uses_workpen(folder: Path) -> bool:
+    return bool((workspaces := _opens(folder)) and (any(workspaces) or workspaces.trash()))
+
+
+def _brief(session: Session, workspace: Workspace, *, arrives: bool = False) -> str:
+    if session.ledger.unannounced.drop(workspace.id):
+        return briefing.describe(workspace, workspace.branch)
+    status = Workspaces(workspace.source).status(workspace)
+    description = briefing.describe(workspace, status.branch or workspace.branch)
+    return f"{description}\n{briefing.not_new(status)}" if arrives else description
 
 
 def _end_session(session: Session, event: Event) -> None:
@@ -64,58 +98,75 @@ def _end_session(session: Session, event: Event) -> None:
         session.end()
 
 
-def _stop_subagent(session: Session, event: Event) -> str | None:
-    workspace = _quietly_around(event.path("cwd"))
-    # A subagent that is not isolated stops in its parent's workspace.
-    if not workspace or workspace.name != f"agent-{event.text('agent_id')}":
+def _start_subagent(session: Session, event: Event) -> Answer | None:
+    workspace = quietly_around(event.path("cwd"))
+    return event.tell(briefing.describe(workspace, workspace.branch)) if workspace else None
+
+
+def _catch_up(session: Session, event: Event) -> Answer | None:
+    """Before a prompt or a command: what could not be done or said when it happened."""
+    if "agent_id" in event.fields:
         return None
-    if not workspace.ephemeral or _may_go_on(session, workspace):
-        return None
-    why = session.finish(workspace)
-    return why and json.dumps({"systemMessage": why})
+    pending, told = session.ledger.pending, []
+    if "returning" in pending and (workspace := quietly_around(event.path("cwd"))):
+        try:
+            session.hold(workspace)
+        except InUse as held:
+            raise Blocked(f"{held}. End that session, or leave this one") from None
+        told.append(_brief(session, workspace))
+    told += [text for key, text in pending.all().items() if pending.drop(key) and text]
+    return event.tell(*told)
 
 
-def _may_go_on(session: Session, workspace: Workspace) -> bool:
-    """Another hook can send a stopping subagent back to work, and we would not be told.
-
-    The plugin is told when it really ends. Without it, the workspace stays until the session ends.
-    """
-    if session.ledger is None:
-        return False
-    if session.ledger.has_plugin:
-        return True
-    hooks = settings.table(settings.layers(workspace.source, session.client), "hooks")
-    return not all(map(entries.is_ours, entries.listed(hooks, "SubagentStop")))
+def _before_tool(session: Session, event: Event) -> Answer | None:
+    tool = event.fields.get("tool_name")
+    if tool == "SendMessage":
+        subagents.wake(session, event)
+    elif tool == "EnterWorktree":
+        _before_entering(session, event)
+    return _catch_up(session, event)
 
 
-def _send_message(session: Session, event: Event) -> None:
-    """A message makes a stopped subagent go on, which the client allows only in its workspace."""
-    message = event.fields.get("tool_input")
-    name = f"agent-{message.get('to')}" if isinstance(message, dict) else ""
-    folder = event.path("cwd")
-    if is_subagent_name(name) and _was_made(folder, name):
-        session.enter(folder, name)
+def _before_entering(session: Session, event: Event) -> None:
+    path = event.table("tool_input").get("path")
+    if not isinstance(path, str):
+        session.ledger.facts.put("model-names")
+        return
+    workspace = quietly_around(event.path("cwd") / os.path.expanduser(path))
+    if workspace and (holder := session.rival_for(workspace)):
+        raise Blocked(f"{workspace.name} is held by {holder}")
 
 
-def _was_made(folder: Path, name: str) -> bool:
-    """Whether the repository around `folder` has a workspace of that name, if only in the trash."""
-    with suppress(UsageError):
-        workspaces = Workspaces(folder)
-        return name in workspaces or any(entry.name == name for entry in workspaces.trash())
-    return False
-
-
-def _quietly_around(path: Path) -> Workspace | None:
-    """Bad settings in a repository must not disturb a session that does not use workpen."""
-    with suppress(WorkpenError, OSError):
-        return Workspaces.around(path)
+def _after_tool(session: Session, event: Event) -> Answer | None:
+    tool = event.fields.get("tool_name")
+    if tool == "Agent":
+        return subagents.correct_report(session, event)
+    if tool == "ExitWorktree":
+        if left := quietly_around(Path(event.table("tool_response").get("worktreePath", "/"))):
+            session.release(left)
+    elif tool == "EnterWorktree" and (workspace := quietly_around(event.path("cwd"))):
+        return _after_entering(session, event, workspace)
     return None
 
 
-_REQUESTS: dict[str, Handler] = {"WorktreeCreate": _create, "WorktreeRemove": _remove}
+def _after_entering(session: Session, event: Event, workspace: Workspace) -> Answer:
+    if workspace.id not in session.ledger.holds:  # entered by its path
+        session.hold(workspace)
+    result, correction = event.table("tool_response"), {}
+    if workspace.id not in session.ledger.unannounced:  # the client calls whatever we hand it new
+        message = str(result.get("message")).replace("Created worktree", "Resumed worktree", 1)
+        correction["updatedToolOutput"] = {**result, "message": message}
+    return event.answer(additionalContext=_brief(session, workspace, arrives=True), **correction)
+
+
 _NOTICES: dict[str, Handler] = {
     "SessionStart": _start_session,
     "SessionEnd": _end_session,
-    "SubagentStop": _stop_subagent,
-    "PreToolUse": _send_message,
+    "UserPromptSubmit": _catch_up,
+    "PreToolUse": _before_tool,
+    "PostToolUse": _after_tool,
+    "SubagentStart": _start_subagent,
+    "SubagentStop": subagents.stop,
+    "TaskCompleted": team.gate,
+    "TeammateIdle": team.gate,
 }

@@ -17,7 +17,7 @@ _SHIPPED = Path(__file__).with_name("plugin")
 _MANIFEST = ".claude-plugin/plugin.json"
 _COMMAND = "hooks/command.js"
 # The manifest first, as it marks the folder as ours; last the file that makes the client load it.
-_FILES = (_MANIFEST, _COMMAND, "hooks/vcs.js", "hooks/hooks.json")
+_FILES = (_MANIFEST, _COMMAND, "skills/land/SKILL.md", "hooks/vcs.js", "hooks/hooks.json")
 
 
 def add_hooks(path: Path, argv: Sequence[str]) -> None:

@@ -6,10 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from platformdirs import user_state_path
 
-from workpen.claude import shell
-from workpen.claude.client import Client
+from workpen.claude import places, shell
 from workpen.model import Workspace
 from workpen.system.files import children, delete_tree, write_atomically
 
@@ -17,50 +15,78 @@ _ABANDONED_AFTER = 7 * 86400
 
 
 class Ledger:
-    """Kept by process, not by session: `/clear` begins a new session in the same workspace."""
+    """Kept by process, not by session: `/clear` begins a new session in the same workspace.
 
-    def __init__(self, client: Client) -> None:
-        clients = user_state_path("workpen", appauthor=False) / "claude"
-        self._folder = clients / client.key
-        self._holds = self._folder / "holds"
-        self._plugin = self._folder / "plugin"
-        self.script = self._folder / "env.sh"
-        """Gives a shell the `env` of whichever of the client's workspaces it is in."""
+    Without a folder, as when no client has named itself, it remembers nothing.
+    """
 
-    def add(self, workspace: Workspace) -> None:
-        self._prepare()
-        write_atomically(self._holds / workspace.id, os.fsencode(workspace.path))
-        shell.append(self.script, shell.exports(workspace))
-
-    def drop(self, workspace: Workspace) -> None:
-        (self._holds / workspace.id).unlink(missing_ok=True)
-
-    def holds(self) -> dict[str, Path]:
+    def __init__(self, folder: str | None) -> None:
+        self.folder = Path(folder) if folder else None
+        self.holds = Notes(self, "holds")
         """The path of each workspace that the client holds, by its id."""
-        notes = (note for note in children(self._holds) if not note.suffix)
-        return {note.name: Path(os.fsdecode(note.read_bytes())) for note in notes}
+        self.unannounced = Notes(self, "unannounced")
+        """The ids of the workspaces that it has made, until the model has been told of them."""
+        self.facts = Notes(self, "facts")
+        self.pending = Notes(self, places.PENDING)
 
-    def note_plugin(self) -> None:
-        self._prepare()
-        self._plugin.touch()
+    def export(self, workspace: Workspace) -> None:
+        """Give the workspace's `env` to the client's shells, while they are in it."""
+        if folder := self.prepare():
+            lines = shell.exports(str(workspace.path), workspace.env)
+            shell.append(str(folder / places.SCRIPT), lines)
 
-    @property
-    def has_plugin(self) -> bool:
-        return self._plugin.exists()
+    def prepare(self) -> Path | None:
+        if self.folder and not self.folder.exists():
+            self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _clear_abandoned(self.folder.parent)
+            self.folder.mkdir(exist_ok=True)
+        return self.folder
 
     def close(self) -> None:
-        delete_tree(self._folder)
+        if self.folder:
+            delete_tree(self.folder)
 
-    def _prepare(self) -> None:
-        if not self._holds.exists():
-            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._clear_abandoned()
-            self._holds.mkdir(parents=True, exist_ok=True)
 
-    def _clear_abandoned(self) -> None:
-        """A killed client leaves its ledger. Age counts too: it may be alive in a container."""
-        for folder in children(self._folder.parent):
-            with suppress(OSError, ValueError):
-                is_old = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
-                if is_old and not psutil.pid_exists(int(folder.name.partition("-")[0])):
-                    delete_tree(folder)
+class Notes:
+    """Texts under keys of our own. Each is a file, so that hooks can write at the same time."""
+
+    def __init__(self, ledger: Ledger, name: str) -> None:
+        self._ledger, self._name = ledger, name
+
+    def _file(self, key: str) -> Path | None:
+        return self._ledger.folder and self._ledger.folder / self._name / f"{key}.note"
+
+    def put(self, key: str, text: str = "") -> None:
+        if self._ledger.prepare() and (file := self._file(key)):
+            file.parent.mkdir(exist_ok=True)
+            write_atomically(file, os.fsencode(text))
+
+    def get(self, key: str) -> str | None:
+        with suppress(FileNotFoundError):
+            return os.fsdecode(file.read_bytes()) if (file := self._file(key)) else None
+        return None
+
+    def __contains__(self, key: str) -> bool:
+        return self.get(key) is not None
+
+    def drop(self, key: str) -> bool:
+        """Returns whether it was there, to only one of several callers."""
+        with suppress(FileNotFoundError):
+            if file := self._file(key):
+                file.unlink()
+                return True
+        return False
+
+    def all(self) -> dict[str, str]:
+        files = children(self._ledger.folder / self._name) if self._ledger.folder else []
+        texts = {file.stem: self.get(file.stem) for file in files if file.suffix == ".note"}
+        return {key: text for key, text in texts.items() if text is not None}
+
+
+def _clear_abandoned(clients: Path) -> None:
+    """A killed client leaves its ledger. Age counts too: it may be alive in a container."""
+    for folder in children(clients):
+        with suppress(OSError, ValueError):
+            is_old = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
+            if is_old and not psutil.pid_exists(int(folder.name.partition("-")[0])):
+                delete_tree(folder)

@@ -2,20 +2,19 @@
 
 import os
 import re
-import shlex
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from workpen.backend import names
-from workpen.claude import settings
+from workpen.claude import briefing, local_setup, places, settings
 from workpen.claude.client import Client
 from workpen.claude.ledger import Ledger
 from workpen.config.settings import Settings
 from workpen.errors import (
     ConfigError,
-    NameTaken,
+    InUse,
     NotFound,
     Refused,
     WorkpenError,
@@ -23,18 +22,17 @@ from workpen.errors import (
     warning_on_failure,
 )
 from workpen.manager import Workspaces
-from workpen.model import Workspace
+from workpen.model import Process, Workspace
 
 _SUBAGENT = re.compile(r"agent-a[0-9a-f]{16}")
 _REQUEST = re.compile(r"pr-([1-9][0-9]{0,11})")
-_LOCAL_MEMORY = "CLAUDE.local.md"
 _OPTIONS = {"base": "baseRef", "sparse": "sparsePaths", "symlink": "symlinkDirectories"}
 
 
 class Session:
-    def __init__(self, client: Client | None) -> None:
-        self.client = client
-        self.ledger = Ledger(client) if client else None
+    def __init__(self) -> None:
+        self.client = Client.calling()
+        self.ledger = Ledger(places.ledger())
 
     @property
     def helpers(self) -> Container[int]:
@@ -52,36 +50,67 @@ class Session:
 
         `worktree` is the client's table of settings of that name, if the event carries it.
         """
-        workspaces = Workspaces(folder)
+        workspaces, for_subagent = Workspaces(folder), for_subagent or is_subagent_name(name)
         if worktree is None:
             worktree = settings.table(settings.layers(workspaces.source, self.client), "worktree")
         options = _options(workspaces.source, worktree)
         if request := _REQUEST.fullmatch(name):  # the client passes `#12` on as `pr-12`
             options["base"] = f"#{request[1]}"
+        workspace = workspaces.create(
+            _adopted(workspaces, name) or name,
+            reuse=True,
+            ephemeral=for_subagent or (not request and self._is_not_the_users(name)),
+            **self._as_owner(for_subagent),
+            **options,
+        )
         try:
-            workspace = workspaces.create(
-                name,
-                reuse=True,
-                ephemeral=for_subagent or is_subagent_name(name),
-                owner_pid=self.client.pid if self.client else None,
-                **options,
-            )
-        except NameTaken:
-            _explain_older_worktree(workspaces.source, name)
-            raise
-        try:
-            self._hand_over(workspace)
+            if checkout := git_checkout_around(workspace.path):
+                raise ConfigError(misplaced(workspace.path.parent, checkout))
+            self._hand_over(workspaces, workspace, for_subagent)
         except (ConfigError, OSError):
             workspaces.release(workspace)
             workspaces.withdraw(workspace)
             raise
         return workspace
 
-    def _hand_over(self, workspace: Workspace) -> None:
-        if checkout := git_checkout_around(workspace.path):
-            raise ConfigError(misplaced(workspace.path.parent, checkout))
-        if self.ledger:
-            self.ledger.add(workspace)
+    def _is_not_the_users(self, name: str) -> bool:
+        """In any doubt the user has chosen the name, and so the workspace is never swept."""
+        is_models = "model-names" in self.ledger.facts
+        return is_models or bool(self.client and self.client.has_made_up(name))
+
+    def _as_owner(self, for_subagent: bool = False) -> dict[str, Any]:
+        if not self.client:
+            return {}
+        title = f"a subagent of {self.client.title}" if for_subagent else self.client.title
+        return {"owner_pid": self.client.pid, "owner_name": title}
+
+    def _hand_over(self, workspaces: Workspaces, workspace: Workspace, for_subagent: bool) -> None:
+        self.ledger.holds.put(workspace.id, str(workspace.path))
+        self.ledger.export(workspace)
+        if workspace.is_new:
+            self.ledger.unannounced.put(workspace.id)
+        if for_subagent:
+            self.ledger.pending.drop(workspace.name)
+        else:  # a subagent has its session's
+            with warning_on_failure(f"{workspace.name} lacks some of your setup for Claude Code"):
+                local_setup.provide(workspaces, workspace)
+
+    def hold(self, workspace: Workspace) -> None:
+        """Take a workspace that the client has gone into without asking us. Raises `InUse`."""
+        workspaces = Workspaces(workspace.source)
+        try:
+            workspace = workspaces.create(workspace.name, reuse=True, **self._as_owner())
+        except InUse:
+            if self.rival_for(workspace):
+                raise
+            self.ledger.export(workspace)
+        else:
+            self._hand_over(workspaces, workspace, False)
+
+    def rival_for(self, workspace: Workspace) -> Process | None:
+        """Who else holds it. What has started the client, such as `workpen run`, is no rival."""
+        holder = Workspaces(workspace.source).status(workspace).holder
+        return None if holder and self.client and holder.pid in self.client.lineage else holder
 
     def remove(self, workspace: Workspace, *, discard: bool = False) -> None:
         """`discard` gives up the work, but not while another process works in the folder."""
@@ -89,14 +118,13 @@ class Session:
         if discard:
             discard = all(user.pid in self.helpers for user in workspaces.status(workspace).users)
         workspaces.remove(workspace, force=discard, disregard=self.helpers)
-        if self.ledger:
-            self.ledger.drop(workspace)
+        self.ledger.holds.drop(workspace.id)
 
     def release(self, workspace: Workspace) -> None:
         """End this client's hold, and nobody else's."""
-        if self.ledger and workspace.id in self.ledger.holds():
+        if workspace.id in self.ledger.holds:
             Workspaces(workspace.source).release(workspace)
-            self.ledger.drop(workspace)
+            self.ledger.holds.drop(workspace.id)
 
     def finish(self, workspace: Workspace) -> str | None:
         """Remove a subagent's workspace, or else release it and say why it stays."""
@@ -108,14 +136,14 @@ class Session:
         except WorkpenError:
             self.release(workspace)
             raise
+        if is_subagent_name(workspace.name):
+            self.ledger.pending.put(workspace.name, briefing.removed(workspace))
         return None
 
     def end(self) -> None:
-        if not self.ledger:
-            return
-        for held, path in self.ledger.holds().items():
+        for held, path in self.ledger.holds.all().items():
             with warning_on_failure(f"{path} is kept"), suppress(NotFound):
-                self._leave(held, path)
+                self._leave(held, Path(path))
         self.ledger.close()
 
     def _leave(self, held: str, path: Path) -> None:
@@ -126,6 +154,13 @@ class Session:
             self.release(workspace)
         elif why := self.finish(workspace):
             log.warning("%s", why)
+
+
+def quietly_around(path: Path) -> Workspace | None:
+    """Bad settings in a repository must not disturb a session that does not use workpen."""
+    with suppress(WorkpenError, OSError):
+        return Workspaces.around(path)
+    return None
 
 
 def is_subagent_name(name: str) -> bool:
@@ -150,13 +185,12 @@ def misplaced(root: Path, checkout: Path) -> str:
     )
 
 
-def _explain_older_worktree(source: Path, name: str) -> None:
-    path = source / ".claude/worktrees" / names.folder(name)
-    if (path / ".git").is_file() and not Workspaces.around(path):
-        raise NameTaken(
-            f"workpen did not make the worktree {path}, and leaves it as it is. Choose another"
-            f" name, or to go on there, run: cd {shlex.quote(str(path))} && claude"
-        )
+def _adopted(workspaces: Workspaces, name: str) -> str | None:
+    """Our name for the worktree that the client itself once made under this one, if it did."""
+    path = workspaces.source / ".claude/worktrees" / names.folder(name)
+    if not (path / ".git").is_file() or name in workspaces:
+        return None
+    return workspaces.adopt(path).name
 
 
 def _options(source: Path, worktree: Mapping[str, Any]) -> dict[str, Any]:
@@ -171,8 +205,4 @@ def _options(source: Path, worktree: Mapping[str, Any]) -> dict[str, Any]:
         raise ConfigError(
             f"Claude Code's worktree.baseRef is {options['base']!r}; set it to fresh or head"
         )
-    # The client looks for it in the folders above its own, and those do not lead to `source`.
-    linked = options.get("symlink", own["symlink"])
-    if (source / _LOCAL_MEMORY).is_file() and isinstance(linked, list | tuple):
-        options["symlink"] = [*linked, _LOCAL_MEMORY]
     return options

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+from workpen.claude import places
 from workpen.claude.client import Client
 from workpen.errors import ConfigError, log
 from workpen.manager import Workspaces
@@ -16,7 +17,7 @@ Document = dict[str, Any]
 
 
 def user_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+    return Path(places.user_folder())
 
 
 def user_file() -> Path:

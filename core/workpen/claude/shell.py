@@ -7,35 +7,34 @@ again, and gives each subagent its own.
 
 import os
 import re
-from pathlib import Path
+from collections.abc import Mapping
 from shlex import quote
 
-from workpen.model import Workspace
+from workpen.claude import places
 
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SET_BY_THE_SHELL = ("PWD", "OLDPWD", "_")
 
 
-def exports(workspace: Workspace) -> str:
+def exports(folder: str, env: Mapping[str, str]) -> str:
     pairs = " ".join(
         f"{name}={quote(value)}"
-        for name, value in workspace.env.items()
-        if _VARIABLE.fullmatch(name) and name not in _SET_BY_THE_SHELL
+        for name, value in env.items()
+        if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name not in _SET_BY_THE_SHELL
     )
-    return f'case "$_workpen_folder/" in {quote(str(workspace.path))}/*) export {pairs};; esac\n'
+    return f'case "$_workpen_folder/" in {quote(folder)}/*) export {pairs};; esac\n'
 
 
-def session_script(workspace: Workspace | None, later: Path | None) -> str:
-    """For a session that starts in `workspace`. The `exports` of others are added to `later`."""
-    lines = ["_workpen_folder=$(pwd -P 2>/dev/null) || :\n"]
-    if workspace:
-        lines.append(exports(workspace))
-    if later:
-        lines.append(f"if [ -r {quote(str(later))} ]; then . {quote(str(later))}; fi\n")
-    return "".join(lines)
+def start_session(ledger: str | None, first: str = "") -> None:
+    """`first` are the `exports` that are known by now. Later ones go into the ledger's script."""
+    if script := os.environ.get("CLAUDE_ENV_FILE"):
+        lines = f"_workpen_folder=$(pwd -P 2>/dev/null) || :\n{first}"
+        if ledger:
+            later = quote(os.path.join(ledger, places.SCRIPT))
+            lines += f"if [ -r {later} ]; then . {later}; fi\n"
+        append(script, lines)
 
 
-def append(script: Path, lines: str) -> None:
+def append(script: str, lines: str) -> None:
     """In one write, so that hooks can do so at the same time."""
     with open(script, "ab", 0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(os.fsencode(lines))

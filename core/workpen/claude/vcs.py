@@ -2,21 +2,19 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
 
-from workpen.claude.events import Event, MalformedEvent
+from workpen.claude import views
+from workpen.claude.events import Answer, Event, MalformedEvent
 from workpen.claude.session import Session, undo
 from workpen.errors import NotFound, WorkpenError, os_errors
 from workpen.manager import Workspaces
 from workpen.model import FILE_KINDS, Workspace
 
-Answer = dict[str, Any]
-
 LABEL = "workpen"
-"""What the client calls the system behind our workspaces. The plugin listens only for this."""
+"""What the client calls the system behind our workspaces. The plugin releases only these."""
 
 
-def answer(session: Session, event: Event) -> Answer:
+def answer(session: Session, event: Event) -> object:
     handler, failure_key = HANDLERS[event.kind]
     try:
         with os_errors():
@@ -24,27 +22,24 @@ def answer(session: Session, event: Event) -> Answer:
     except MalformedEvent:
         raise
     except WorkpenError as error:
-        return {failure_key: str(error)}
+        return failure_key and {failure_key: str(error)}
 
 
 def _isolate(session: Session, event: Event) -> Answer:
-    table = event.fields.get("worktree")
     workspace = session.enter(
         event.path("from"),
         event.text("name"),
         for_subagent=event.fields.get("for") == "agent",
-        worktree={
-            "baseRef": event.text("base"),
-            **(table if isinstance(table, dict) else {}),
-        },
+        worktree={"baseRef": event.text("base"), **event.table("worktree")},
     )
-    if session.ledger:
-        session.ledger.note_plugin()
+    session.ledger.facts.put("plugin")
     branch = {"branch": workspace.branch} if workspace.branch else {}
     return {"path": str(workspace.path), "vcs": LABEL, **branch}
 
 
-def _status(session: Session, event: Event) -> Answer:
+def _status(session: Session, event: Event) -> Answer | None:
+    if event.fields.get("vcs", LABEL) != LABEL:
+        return views.changes(event)
     workspace = _find(event)
     status = Workspaces(workspace.source).status(workspace)
     if status.holds_work and "agentId" in event.fields:  # no other event follows for this subagent
@@ -80,9 +75,12 @@ def _find(event: Event) -> Workspace:
     return workspace
 
 
-HANDLERS: dict[str, tuple[Callable[[Session, Event], Answer], str]] = {
+HANDLERS: dict[str, tuple[Callable[[Session, Event], object], str | None]] = {
     "vcs.isolate": (_isolate, "deny"),
     "vcs.status": (_status, "unknown"),
     "vcs.release": (_release, "kept"),
+    "vcs.detect": (lambda _, event: views.detect(event), None),
+    "vcs.list": (lambda _, event: views.listing(event), None),
+    "vcs.diff": (lambda _, event: views.diff(event), "unknown"),
 }
 """Each with the key under which the client expects a failure."""

@@ -131,6 +131,7 @@ def list_(watch: bool, as_json: bool) -> None:
 
 def _listed(workspace: Workspace, status: Status) -> dict[str, object]:
     now = {key: getattr(status, key) for key in ("branch", "state", "behind", "conflicts")}
+    now["holder"] = status.holder and status.holder._asdict()
     return workspace.as_json() | now | {"task": workspace.task, "outcome": workspace.outcome}
 
 
@@ -171,7 +172,7 @@ def _rows(survey: Mapping[Workspace, Status]) -> list[Row]:
 
 def _task(workspace: Workspace) -> str:
     task = shorten(workspace.task, 60, placeholder="…")
-    return f"{task}: {workspace.outcome}" if task and workspace.outcome else task
+    return ": ".join(filter(None, (task, workspace.outcome)))
 
 
 def _detail(status: Status) -> str:

@@ -33,6 +33,7 @@ OPTIONS = {
     "setup": Option(parsers.text, "", guarded=True),
     "teardown": Option(parsers.text, "", guarded=True),
     "check": Option(parsers.text, "", guarded=True),
+    "team_gate": Option(parsers.flag, True),
     "spares": Option(parsers.spares, "auto"),
     "background": Option(parsers.flag, True),
     "sweep_after": Option(parsers.duration, "1d"),

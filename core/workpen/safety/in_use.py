@@ -15,7 +15,7 @@ SERVICE = "WORKPEN_SERVICE_OF"
 """Marks what `setup` starts. With a `teardown` to stop it, it does not count as a user."""
 
 
-def identify(pid: int) -> dict[str, Any]:
+def identify(pid: int, name: str = "") -> dict[str, Any]:
     """Describe a process so that a later one with the same id is not taken for it."""
     import psutil
 
@@ -24,7 +24,12 @@ def identify(pid: int) -> dict[str, Any]:
     except (psutil.Error, ValueError, OverflowError) as error:
         raise UsageError(f"there is no process {pid} to own the workspace") from error
     # Setting the clock shifts the first figure on Linux and the second on macOS.
-    return {"pid": pid, "started": started, "after_boot": started - psutil.boot_time()}
+    return {
+        "pid": pid,
+        "name": name,
+        "started": started,
+        "after_boot": started - psutil.boot_time(),
+    }
 
 
 def live_owner(record: Record) -> Process | None:
@@ -37,7 +42,7 @@ def live_owner(record: Record) -> Process | None:
         process = psutil.Process(now["pid"])
         same = any(abs(now[key] - record.owner[key]) < 0.005 for key in ("started", "after_boot"))
         if same and process.status() != psutil.STATUS_ZOMBIE:
-            return Process(process.pid, process.name())
+            return Process(process.pid, record.owner.get("name") or process.name())
     return None
 
 
@@ -85,7 +90,7 @@ class ProcessTable:
     def users(self, record: Record) -> list[Process]:
         import psutil
 
-        found = {owner} if (owner := live_owner(record)) else set()
+        found, owner = [], live_owner(record)
         for pid, folder in self._folders.items():
             if Path(folder).is_relative_to(record.workspace.path):
                 with suppress(psutil.Error, OSError):
@@ -94,5 +99,5 @@ class ProcessTable:
                     is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
                     # A process that is exiting has neither an environment nor a command line.
                     if INTERNAL not in marks and not is_service and process.cmdline():
-                        found.add(Process(pid, process.name()))
-        return sorted(found)
+                        found.append(Process(pid, process.name()))
+        return [owner, *(it for it in found if it.pid != owner.pid)] if owner else found

@@ -9,7 +9,7 @@ from workpen.backend.include import INCLUDE_FILE, select_includes
 from workpen.backend.protocols import IncludeMatcher
 from workpen.errors import Cancelled, DamagedRecord
 from workpen.model import FILE_KINDS, Damage, Status, Work, Workspace
-from workpen.safety.in_use import ProcessTable
+from workpen.safety.in_use import ProcessTable, live_owner
 from workpen.store.folder_mark import is_ours, require_mounted, without_folder
 from workpen.store.records import Record
 from workpen.system.fingerprints import Snapshot, digest
@@ -19,7 +19,8 @@ _LEFT_OUT = ("included", "given")
 
 
 def status(record: Record, backend: IsolationBackend, table: ProcessTable | None = None) -> Status:
-    return replace(inspect(record, backend), users=(table or ProcessTable()).users(record))
+    found = inspect(record, backend)
+    return replace(found, users=(table or ProcessTable()).users(record), holder=live_owner(record))
 
 
 def inspect(record: Record, backend: IsolationBackend) -> Status:
@@ -44,6 +45,10 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
         raise
     except Exception as error:
         return Status.unknown(str(error) or type(error).__name__)
+
+
+def files(record: Record, backend: IsolationBackend) -> set[str]:
+    return {it.subject for it in inspect(record, backend).work if it.kind in FILE_KINDS}
 
 
 def note_included(workspace: Workspace, paths: Iterable[str]) -> None:

@@ -25,8 +25,6 @@ HAS_FILE_MODES = not _WINDOWS
 CHILDREN_INHERIT_LOCKS = not _WINDOWS
 SHOWS_PARTIAL_OUTPUT = not _WINDOWS
 """Whether `Popen.communicate` returns the output so far when it times out."""
-CLOCK_SHIFTS_START_TIMES = sys.platform == "linux"
-"""Whether setting the clock changes the start time that psutil reports for a process."""
 
 _FICLONE = 0x40049409  # ioctl_ficlone(2)
 _ATTRIBUTE = "user.workpen"
