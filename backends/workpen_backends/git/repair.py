@@ -50,7 +50,7 @@ class Repair(GitRepository):
         git("read-tree", git.commit("HEAD") or workspace.branch_state.tip or workspace.base)
         if workspace.sparse:
             cone = Cone.of(sparse_folders(self, workspace))
-            absent = (it for it in git("ls-files", "--deleted", "-z").fields if not cone.has(it))
+            absent = (it for it in git("ls-files", "--deleted", "-z").fields if not cone.holds(it))
             git("update-index", "--skip-worktree", "-z", "--stdin", input=lines(absent, "\0"))
         git("update-index", "-q", "--refresh", ok=None)
 

@@ -9,7 +9,7 @@ from workpen.backend.include import INCLUDE_FILE, select_includes
 from workpen.backend.protocols import IncludeMatcher
 from workpen.errors import Cancelled, DamagedRecord, warning_on_failure
 from workpen.model import FILE_KINDS, Damage, Status, Work, Workspace
-from workpen.safety.in_use import ProcessTable
+from workpen.safety.in_use import ProcessTable, live_owner
 from workpen.store.folder_mark import is_ours, require_mounted, without_folder
 from workpen.store.records import Record
 from workpen.system.fingerprints import Snapshot, digest
@@ -20,14 +20,12 @@ _LEFT_OUT = ("included", "given")
 
 def status(record: Record, backend: IsolationBackend, table: ProcessTable | None = None) -> Status:
     """Unlike `inspect`, this may ask a server."""
-    found = inspect(record, backend)
+    workspace, found = record.workspace, inspect(record, backend)
     if any(it.kind == "commit" for it in found.work):
-        with warning_on_failure(
-            f"the server was not asked what {record.workspace.name} has pushed"
-        ):
-            if backend.learn_of_pushes(record.workspace):
+        with warning_on_failure(f"the server was not asked what {workspace.name} has pushed"):
+            if backend.learn_of_pushes(workspace):
                 found = inspect(record, backend)
-    return replace(found, users=(table or ProcessTable()).users(record))
+    return replace(found, users=(table or ProcessTable()).users(record), holder=live_owner(record))
 
 
 def inspect(record: Record, backend: IsolationBackend) -> Status:
@@ -52,6 +50,10 @@ def inspect(record: Record, backend: IsolationBackend) -> Status:
         raise
     except Exception as error:
         return Status.unknown(str(error) or type(error).__name__)
+
+
+def files(record: Record, backend: IsolationBackend) -> set[str]:
+    return {it.subject for it in inspect(record, backend).work if it.kind in FILE_KINDS}
 
 
 def note_included(workspace: Workspace, paths: Iterable[str]) -> None:

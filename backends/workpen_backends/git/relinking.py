@@ -12,7 +12,7 @@ from workpen_backends.git.repair import Repair
 from workpen_backends.git.repository import stored
 
 
-class Links(Branches, Repair):
+class Relinking(Branches, Repair):
     def relink(self, workspace: Workspace) -> None:
         if self.entry(workspace).is_dir() and self.recognises(workspace):
             self.register(workspace)
