@@ -82,6 +82,21 @@ def test_a_sparse_workspace_stays_sparse(repo, workspaces):
     assert not workspaces.status(thin).holds_work
 
 
+@pytest.mark.parametrize(
+    ("sparse", "change"),
+    [(["docs"], ["disable"]), (["docs"], ["add", "src"]), ([], ["set", "docs"])],
+)
+def test_the_agents_own_sparse_rules_hold(repo, workspaces, sparse, change):
+    ours, gits = (workspaces.create(sparse=sparse) for _ in range(2))
+    commit(repo.path, {"src/app.txt": "x", "src/new": "x", "docs/new": "x"})
+    for workspace in (ours, gits):
+        git(workspace.path, "sparse-checkout", *change)
+    workspaces.sync(ours)
+    git(gits.path, "merge", "-q", "main")
+    seen = [(repo.files(it.path), git(it.path, "ls-files", "-t")) for it in (ours, gits)]
+    assert seen[0] == seen[1]
+
+
 def test_conflicts_are_left_as_git_leaves_them(repo, workspaces, job, tmp_path):
     commit(job.path, readme_with({5: "agent"}) | {"docs/guide.txt": "edited\n"})
     repo.git("rm", "-q", "docs/guide.txt")

@@ -68,6 +68,7 @@ def _add(repository: GitRepository, workspace: Workspace) -> Git:
     stand_in = workspace.home / "added" / entry.name
     options = ("--quiet", "--no-checkout", "--detach", "--lock", f"--reason={LOCK_PREFIX}new")
     config = {"core.logAllRefUpdates": "false", "core.sparseCheckout": "false"}
+    delete_tree(stand_in)  # from an attempt that was interrupted
     with repository.context.lock():
         repository.git("worktree", "add", *options, "--", stand_in, workspace.base, config=config)
     delete_tree(stand_in.parent)

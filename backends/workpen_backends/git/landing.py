@@ -38,11 +38,11 @@ class Checkout:
     def of(cls, repository: GitRepository, workspace: Workspace | None) -> Self:
         if workspace is None:
             return cls(repository.git, repository.main_git_dir, "the main checkout")
-        # Only with this does git look at files that have appeared outside the sparse rules. A
-        # workspace that 0.1.0 has made does not have the setting itself.
-        sparse = {"core.sparseCheckout": "true"} if workspace.sparse else {}
-        git = repository.inside(workspace).configured(sparse)
-        return cls(git, repository.entry(workspace), workspace.name)
+        git, entry = repository.inside(workspace), repository.entry(workspace)
+        if workspace.sparse and not (entry / "config.worktree").exists():  # as 0.1.0 made them
+            # Only with this does git look at files that have appeared outside the sparse rules.
+            git = git.configured({"core.sparseCheckout": "true"})
+        return cls(git, entry, workspace.name)
 
     @classmethod
     def around(cls, repository: GitRepository) -> Self:

@@ -23,7 +23,7 @@ class Relinking(Branches, Repair):
     def find_unlinked(self, workspace: Workspace) -> Path | None:
         facts, link = stored(workspace), layout.read_link(workspace.path)
         if (own := self.entry(workspace)).is_dir():
-            return None if link == own else layout.checkout_of(own)
+            return None if link == own else self.listed_at(workspace)
         is_ours = link and link.name in (facts["entry"], facts.get("adopted"))
         # git may have given an adopted worktree's name, or even its path, to a later one.
         is_pruned = link and is_ours and layout.checkout_of(link) != workspace.path

@@ -124,6 +124,11 @@ class GitRepository(GitBackend):
         saved = self.saved_entry(workspace)
         return saved if saved.exists() else self.entry(workspace)
 
+    def listed_at(self, workspace: Workspace) -> Path | None:
+        """Where git has its folder, after `git worktree move` perhaps. A stand-in is no folder."""
+        folder = layout.checkout_of(self.entry(workspace))
+        return None if folder and folder.is_relative_to(workspace.home) else folder
+
     def inside(self, workspace: Workspace) -> Git:
         return Git(workspace.path, self.entry(workspace))
 

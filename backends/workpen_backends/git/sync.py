@@ -147,7 +147,7 @@ class SyncTrial(GitTrial):
         draft("read-tree", "-m", "-i", staged, wanted)
         self._switch_files(self._changes.snapshot, self._changes.tip, self.tree)
 
-        if self._changes.workspace.sparse:
+        if (self._checkout.git_dir / "info/sparse-checkout").exists():
             kept = (path for path in self.paths if self._modes[path] != "000000")
             outside = (it for it in kept if not os.path.lexists(draft.folder / it))
             draft("update-index", "--skip-worktree", "-z", "--stdin", input=lines(outside, "\0"))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from workpen import Bulk, WorkpenError, Workspace, children, in_parallel
-from workpen_backends.git import ignore, layout, objects, status, work
+from workpen_backends.git import ignore, objects, status, work
 from workpen_backends.git.history import Reflog
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
 from workpen_backends.git.runner import Git
@@ -22,7 +22,7 @@ class Trash(GitRepository):
     def save(self, workspace: Workspace) -> None:
         """Keep every object that the workspace's refs, reflog and index need."""
         entry = self.entry(workspace)
-        if not workspace.path.is_dir() and (moved := layout.checkout_of(entry)):
+        if not workspace.path.is_dir() and (moved := self.listed_at(workspace)):
             raise WorkpenError(f"{workspace.name} was moved to {moved}; move it back to remove it")
         tip = workspace.branch_state.tip
         stored(workspace)["upstream"] = self.branch_settings(workspace.branch)

@@ -30,7 +30,7 @@ class Inspect(GitRepository):
         entry, present = self.entry(workspace), workspace.path.is_dir()
         if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
             return Status.unknown("the folder has lost its link to the repository (its .git file)")
-        if not present and (moved := layout.checkout_of(entry)):
+        if not present and (moved := self.listed_at(workspace)):
             return Status.unknown(f"the folder was moved to {moved}")
 
         parts: list[Callable[[], Status]] = [partial(self._history, workspace)]
