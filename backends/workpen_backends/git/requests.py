@@ -82,11 +82,11 @@ class Requests:
 
     def _remotes_for(self, request: str) -> list[str]:
         """A URL names its repository, and request 12 of another one is not the same request."""
-        urls, first = self._remote.urls, self._remote.name
+        urls, first = self._remote.urls, self._remote.own
         if first is None:
             raise UsageError(f"{request} needs a remote, and this repository has none")
         if not (match := _PAGE.match(request.lower())):
-            return sorted(urls, key=lambda name: (name != first, name != "upstream"))
+            return sorted(urls, key=lambda name: (name != first, name != self._remote.receiver))
         ending = rf"[:/]{re.escape(_project(match[2]))}(\.git)?/?$"
         if named := [
             name for name, url in urls.items() if re.search(ending, _project(url.lower()))
