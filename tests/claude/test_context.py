@@ -67,7 +67,7 @@ def test_a_session_in_a_workspace_has_the_users_local_setup(claude, checkout, ho
     write(checkout.path, setup)
     write_settings(checkout.path / ".claude/settings.local.json", {"env": {"FRUIT": "sloe"}})
     if (checkout.path / ".git").exists():
-        write(checkout.path, {".git/info/exclude": ".claude/\n"})
+        write(checkout.path, {".git/info/exclude": ".claude/\nCLAUDE.local.md\n"})
     key = re.sub(r"[^A-Za-z0-9]", "-", str(checkout.path))
     write(home / ".claude/projects" / key, {"memory/MEMORY.md": "- Remember bullace\n"})
     words = ["marmalade", "for quince", "for damson", "for medlar", "greengage", "bullace"]
@@ -146,8 +146,10 @@ def test_batch_workers_publish_without_touching_the_teams_branch(claude, checkou
     def worker(role):
         name = (yield WHERE).text.split(",")[1]
         assert_is_briefed(machine.heard_by(role), workspaces.get(name))
-        yield from steps(bash(f"echo {role} >> README && {commit[workspaces.backend]}"))
-        yield from steps(bash(f"{WORKPEN} publish {name}"))
+        committed = yield bash(f"echo {role} >> README && {commit[workspaces.backend]}")
+        assert ("workpen publish" in committed.text) == (workspaces.backend == "svn")
+        yield from steps(bash(f"{WORKPEN} publish -m Work {name}"))
+        assert workspaces.status(name).published
 
     def main():
         assert "parallel" in machine.heard_by("main")
