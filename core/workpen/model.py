@@ -158,6 +158,11 @@ class Status:
         return bool(self.users)
 
     @property
+    def is_unmerged(self) -> bool:
+        """Whether something was committed or published here, and has not landed."""
+        return bool(self.published or self.unmerged or self.other_branches) and not self.landed
+
+    @property
     def state(self) -> str:
         """In a word or two, for `list`."""
         states = {

@@ -160,6 +160,7 @@ def test_batch_workers_publish_without_touching_the_teams_branch(claude, checkou
         program, _, *options = claude.command("-p")
         machine.run(program, f"/batch {prompt('main')}", *options)
         assert machine.is_done(*scripts)
+    assert [status.state for status in workspaces.survey().values()] == ["published"] * 2
     assert checkout.files(workspaces.create("after").path) == before
 
 

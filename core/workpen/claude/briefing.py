@@ -59,7 +59,6 @@ def own_workspace_for(teammate: Teammate) -> str:
 
 def removed(workspace: Workspace) -> str:
     return (
-        f"The workspace {workspace.name} held no unsaved work when its subagent ended, so workpen"
-        f" has removed it. {workspace.path} is gone, whatever the report says, and there is"
-        " nothing to merge from it."
+        f"The workspace {workspace.name} held nothing to merge when its subagent ended, so workpen"
+        f" has removed it. {workspace.path} is gone, whatever the report says."
     )

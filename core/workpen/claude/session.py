@@ -129,6 +129,9 @@ class Session:
     def finish(self, workspace: Workspace) -> str | None:
         """Remove a subagent's workspace, or else release it and say why it stays."""
         try:
+            status = Workspaces(workspace.source).status(workspace)
+            if status.is_unmerged and not status.holds_work:  # safe, but the lead may want to merge
+                raise Refused(f"to merge it, run: workpen merge {names.argument(workspace.name)}")
             self.remove(workspace)
         except Refused as refusal:
             self.release(workspace)
