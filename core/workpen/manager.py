@@ -23,11 +23,11 @@ from workpen.errors import (
     os_errors,
     warning_on_failure,
 )
-from workpen.lifecycle import adopt, create, links, recovery, remove, restore, trash
+from workpen.lifecycle import adopt, create, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
 from workpen.model import Edit, Progress, Standing, Status, Trashed, Workspace
 from workpen.results import Checked, Clash, Merged, Published, Synced, each
-from workpen.safety import in_use, work
+from workpen.safety import in_use, provided, work
 from workpen.spares import pool
 from workpen.store.folder_mark import is_ours, require_folder, require_link
 from workpen.store.project import Project, workspace_around
@@ -142,12 +142,12 @@ class Workspaces:
         workspace: Workspace | str,
         paths: Sequence[str],
         *,
-        copy: bool = False,
+        link: bool = False,
         only_ignored: bool = False,
     ) -> None:
-        """Link, or `copy`, those of the main checkout's `paths` that the workspace lacks.
+        """Copy, or `link`, those of the main checkout's files that the workspace lacks.
 
-        As with `symlink`, they are not work and are never delivered. Only files can be copied.
+        Like included files, they are never delivered, and are work only once they are edited.
         """
         paths = _read(parsers.paths, paths)
         with (
@@ -156,7 +156,7 @@ class Workspaces:
             project.backend(record) as backend,
         ):
             require_folder(record, backend)
-            links.provide(record, backend, paths, copy, only_ignored)
+            provided.provide(record, backend, paths, link, only_ignored)
 
     def note_outcome(self, workspace: Workspace | str, outcome: str) -> None:
         """Say what became of the workspace's `task`, for `list` and `status` to show."""
@@ -199,10 +199,11 @@ class Workspaces:
             with self._operation() as project, recovery.claimed(project, workspace) as record:
                 remove.withdraw(project, record)
 
-    def release(self, workspace: Workspace | str) -> None:
-        """End the hold that `owner_pid` began."""
+    def release(self, workspace: Workspace | str, *, owner_pid: int | None = None) -> None:
+        """End the hold on a workspace. With `owner_pid`, only if it is that process's."""
         with self._operation() as project, recovery.claimed(project, workspace) as record:
-            create.set_owner(project, record, None)
+            if owner_pid is None or (record.owner and record.owner["pid"] == owner_pid):
+                create.set_owner(project, record, None)
 
     def get(self, workspace: Workspace | str) -> Workspace:
         """Raises `NotFound` if it, its folder or its link to the repository is missing."""

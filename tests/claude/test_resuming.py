@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.claude_model import LAST_WORDS, Call, bash, subagent
 from support.claude_steps import WHERE, both_ways, enter, message, names, on_git_and_hg, steps
 from support.shell import cli, eventually
@@ -143,3 +145,22 @@ def test_a_name_in_use_again_is_not_called_new(claude, plugin, checkout, untouch
         machine.run(*claude.command("-p", "--worktree=old", role="other"))
         assert machine.is_done("main")
         assert re.search(r"not new.*theirs\.txt", machine.heard_by("other"))
+
+
+def test_a_session_keeps_its_hold_on_the_way_to_the_background(claude, checkout, untouched):
+    if untouched.backend != "git":
+        pytest.skip("off git, the client starts no background session from inside a workspace")
+
+    def holder():
+        return untouched.status("job").holder
+
+    with claude.machine(checkout.path, main=steps(WHERE)) as machine:
+        with machine.terminal(*claude.command("--worktree=job")) as terminal:
+            terminal.expect(LAST_WORDS)
+            before = holder()
+            terminal.press("\x1b[D")
+            machine.wait_until(lambda: holder() not in (before, None))
+            terminal.process.terminate()
+            machine.wait_until(lambda: terminal.process.poll() is not None)
+        listed = machine.run(claude.program, "agents", "--json")
+        assert f'"id": "{holder().name.removeprefix("session ")}"' in listed

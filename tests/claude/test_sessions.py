@@ -148,14 +148,66 @@ def test_local_setup_never_stands_in_for_a_tracked_file(client, checkout):
     assert not workspaces.status(sparse).holds_work
 
 
+def test_local_setup_is_a_copy_that_stays_current_and_stays_behind(client, checkout):
+    workspaces, memory = checkout.open(**checkout.publishing), checkout.path / "CLAUDE.local.md"
+    for text in ("first\n", "second\n"):
+        memory.write_text(text)
+        copy = client.create(checkout.path, "x") / memory.name
+        assert copy.read_text() == text
+        assert not workspaces.status("x").holds_work
+
+    copy.write_text("the agent's\n")
+    client.create(checkout.path, "x")
+    assert (copy.read_text(), memory.read_text()) == ("the agent's\n", "second\n")
+    assert memory.name in workspaces.status("x").reasons[0]
+    assert not workspaces.diff("x")
+
+    copy.unlink()
+    client.create(checkout.path, "x")
+    assert not copy.exists()
+
+
+@pytest.mark.parametrize("checkout", ["git", "hg"], indirect=True)
+def test_local_setup_that_an_agent_has_committed_is_refused(client, checkout):
+    workspaces = checkout.open(**checkout.publishing)
+    write(checkout.path, {"CLAUDE.local.md": "secret\n"})
+    path, vcs = client.create(checkout.path, "x"), workspaces.backend
+    sh(vcs, "add", *["--force"] * (vcs == "git"), "CLAUDE.local.md", cwd=path)
+    sh(vcs, "commit", "-m", "Work", cwd=path)
+    for deliver in (workspaces.publish, workspaces.merge):
+        with pytest.raises(Refused, match=r"CLAUDE\.local\.md"):
+            deliver("x")
+
+
 @pytest.mark.parametrize("checkout", ["hg", "svn"], indirect=True)
-def test_a_sync_never_writes_through_a_link_to_local_setup(client, checkout):
+def test_local_setup_gives_way_to_the_file_once_that_is_committed(client, checkout):
     skill, workspaces = ".claude/skills/mine/SKILL.md", checkout.open()
-    write(checkout.path, {skill: "first\n"})
+    write(checkout.path, {skill: "first\n", ".claude/settings.local.json": "{}"})
     path = client.create(checkout.path, "x")
     client.send("SessionEnd", path, reason="other")
-    checkout.commit_main()
     write(checkout.path, {skill: "second\n"})
-    with pytest.raises(Refused, match=r"\.claude"):
-        workspaces.sync("x")
-    assert (checkout.path / skill).read_text() == "second\n"
+    sh(
+        workspaces.backend,
+        "add",
+        *["--parents"] * (workspaces.backend == "svn"),
+        skill,
+        cwd=checkout.path,
+    )
+    sh(workspaces.backend, "commit", "-m", "Share", cwd=checkout.path)
+    sh(workspaces.backend, "update", cwd=checkout.path)
+
+    assert workspaces.sync("x").outcome == "synced"
+    assert (path / skill).read_text() == "second\n"
+    assert (path / ".claude/settings.local.json").read_text() == "{}"
+    assert not workspaces.status("x").holds_work
+    write(path, {skill: "third\n"})
+    assert [it.path for it in workspaces.diff("x").files] == [skill]
+
+
+def test_a_session_that_resumes_another_moves_its_hold(client, repo, workspaces):
+    first, second = client.create(repo.path, "first"), workspaces.create("second").path
+    client.send("SessionStart", first, source="resume")
+    assert "workspace second" in client.send("UserPromptSubmit", second).stdout
+    assert workspaces.status("first").holder is None
+    assert workspaces.status("second").holder.pid == client.pid
+    assert client.send("UserPromptSubmit", second).stdout == ""

@@ -202,7 +202,7 @@ class IsolationBackend(ABC):
         """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        """Keep links out of commits, as `build/` matches none. Each call names all of them."""
+        """Keep our links and copies out of commits. Each call names all of them."""
 
     def shared_hooks(self) -> Sequence[Path]:
         """Hooks and settings files that a workspace can write, and the main checkout runs."""

@@ -75,7 +75,7 @@ class Trial(ABC):
     @property
     def added(self) -> Collection[str]:
         """As `Changes.added`, for the commits that `land` would bring."""
-        return ()
+        return self.paths
 
     @abstractmethod
     def stage(self, folder: Path) -> None:
@@ -143,7 +143,7 @@ class Changes(ABC):
     @property
     def added(self) -> Collection[str]:
         """The files that any commit adds that `push` would send. Needed with included files."""
-        return ()
+        return self.paths
 
     def way_back(self, commit: str) -> str | None:
         """If the workspace has moved away from this commit of its own: what a user types there."""

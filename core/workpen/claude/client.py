@@ -42,6 +42,10 @@ class Client:
             return f"teammate {teammate.name}"
         return f"session {os.environ.get('CLAUDE_CODE_SESSION_ID', '')[:8]}".strip()
 
+    @property
+    def is_in_background(self) -> bool:
+        return "CLAUDE_JOB_DIR" in os.environ
+
     def has_made_up(self, name: str) -> bool:
         """Whether it was started with a `--worktree` that did not give this name."""
         words = self._words
@@ -74,6 +78,10 @@ class Client:
             elif word.startswith(f"{flag}="):
                 value = word.partition("=")[2]
         return value
+
+
+def is_session_title(name: str) -> bool:
+    return name.partition(" ")[0] == "session"
 
 
 class _Family(Container[int]):

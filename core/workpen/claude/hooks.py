@@ -16,6 +16,9 @@ from workpen.model import Workspace
 
 Handler = Callable[[Session, Event], Answer | None]
 
+_ARRIVAL = "arrival"
+"""Pending until a prompt or a command shows where the session is. It holds where that started."""
+
 
 def answer(event: Event) -> str | None:
     """What goes to stdout."""
@@ -58,21 +61,32 @@ def _start_session(session: Session, event: Event) -> Answer | None:
     workspace, ledger = quietly_around(folder), session.ledger.folder
     exports = shell.exports(str(workspace.path), workspace.env) if workspace else ""
     shell.start_session(str(ledger) if ledger else None, exports)
+    is_held = workspace is not None and workspace.id in session.ledger.holds
+    is_in_background = session.client is not None and session.client.is_in_background
+    # A resumed session has yet to move, and the client starts background ones that nobody uses.
+    if source in RETURNING or (workspace and is_in_background and not is_held):
+        if workspace or _uses_workpen(folder):
+            session.ledger.pending.put(_ARRIVAL, workspace.id if workspace else "")
+        if workspace and is_in_background and source == "fork":
+            session.take_over(workspace)
+        return None
     if workspace:
         session.ledger.prepare()  # from now on, `triage` passes the session's events on
-    elif source in RETURNING and _uses_workpen(folder):
-        session.ledger.pending.put("returning")
-    teammate = session.client and session.client.teammate
-    if teammate and not (workspace and workspace.id in session.ledger.holds):
+    if session.client and (teammate := session.client.teammate) and not is_held:
         return event.tell(briefing.own_workspace_for(teammate)) if _opens(folder) else None
     if not workspace:
         return None
-    notes = []
+    warnings = _hold_or_share(session, workspace)
+    return event.tell(_brief(session, workspace, arrives=source == "startup"), *warnings)
+
+
+def _hold_or_share(session: Session, workspace: Workspace) -> list[str]:
+    """For a session that the user has started in this very folder, whoever else is there."""
     try:
         session.hold(workspace)
-    except InUse as held:  # the user has started us here on purpose
-        notes.append(briefing.shared(str(held)))
-    return event.tell(_brief(session, workspace, arrives=source == "startup"), *notes)
+    except InUse as held:
+        return [briefing.shared(str(held))]
+    return []
 
 
 def _opens(folder: Path) -> Workspaces | None:
@@ -108,14 +122,22 @@ def _catch_up(session: Session, event: Event) -> Answer | None:
     if "agent_id" in event.fields:
         return None
     pending, told = session.ledger.pending, []
-    if "returning" in pending and (workspace := quietly_around(event.path("cwd"))):
-        try:
-            session.hold(workspace)
-        except InUse as held:
-            raise Blocked(f"{held}. End that session, or leave this one") from None
-        told.append(_brief(session, workspace))
-    told += [text for key, text in pending.all().items() if pending.drop(key) and text]
+    if (started_in := pending.get(_ARRIVAL)) is not None:
+        told += _arrive(session, quietly_around(event.path("cwd")), started_in)
+        pending.drop(_ARRIVAL)
+    told += [text for key, text in pending.all().items() if pending.drop(key)]
     return event.tell(*told)
+
+
+def _arrive(session: Session, workspace: Workspace | None, started_in: str) -> list[str]:
+    session.release_all_but(workspace)
+    if not workspace:
+        return []
+    warnings = _hold_or_share(session, workspace)
+    if warnings and workspace.id != started_in:
+        holder = session.rival_for(workspace)
+        raise Blocked(f"{workspace.name} is held by {holder}. End that session, or leave this one")
+    return [_brief(session, workspace), *warnings]
 
 
 def _before_tool(session: Session, event: Event) -> Answer | None:

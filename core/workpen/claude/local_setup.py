@@ -2,41 +2,47 @@
 
 import os
 import re
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 from workpen.claude import settings
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-from workpen.system.files import children
+from workpen.system.files import children, walk
 
 _LOCAL_MEMORY = "CLAUDE.local.md"
+_LOCAL_SETTINGS = ".claude/settings.local.json"
 _FILES = ("CLAUDE.md", ".mcp.json", ".claude/CLAUDE.md", ".claude/settings.json")
-_FOLDERS = ("hooks", "output-styles")
-# In a git worktree, the client reads these from the main checkout by itself.
-_FILES_OFF_GIT = (".claude/settings.local.json",)
+_FOLDERS = ("hooks", "output-styles", "rules")
 _FOLDERS_OFF_GIT = ("agents", "commands", "skills")
+"""In a git worktree the client reads these, and the local settings, from the main checkout."""
+_VCS_FOLDERS = (".git", ".hg", ".svn", ".jj")
 _LONGEST_KEY = 200
 
 
 def provide(workspaces: Workspaces, workspace: Workspace) -> None:
-    """Agents and skills are linked one by one, so that a new one stays in the workspace."""
-    source, is_git = workspace.source, (workspace.path / ".git").exists()
-    # git's ignore rules are shared: one for a link would hide the user's own file too.
-    add = partial(workspaces.provide, workspace, only_ignored=is_git)
-    links = [*_FILES, *_entries(source, _FOLDERS)]
+    is_git = (workspace.path / ".git").exists()
+    folders = _FOLDERS if is_git else _FOLDERS + _FOLDERS_OFF_GIT
+    paths = [*_FILES, *(path for name in folders for path in _files_in(workspace.source, name))]
+    # git's ignore rules are shared: one for a copy would hide the user's own file too.
+    workspaces.provide(workspace, paths, only_ignored=is_git)
+    workspaces.provide(workspace, [_LOCAL_MEMORY])
     if not is_git:
-        links += [*_FILES_OFF_GIT, *_entries(source, _FOLDERS_OFF_GIT)]
+        workspaces.provide(workspace, [_LOCAL_SETTINGS], link=True)  # the client writes to it
         _share_memory(workspace)
-    add(links)
-    add([_LOCAL_MEMORY], only_ignored=False)
-    rules = (it for it in (source / ".claude/rules").rglob("*.md") if it.is_file())
-    add([it.relative_to(source).as_posix() for it in rules], copy=True)  # it skips linked ones
 
 
-def _entries(source: Path, folders: tuple[str, ...]) -> list[str]:
-    found = (entry for folder in folders for entry in children(source / ".claude" / folder))
-    return [entry.relative_to(source).as_posix() for entry in found]
+def _files_in(source: Path, name: str) -> Iterator[str]:
+    """A skill is often a link to a folder elsewhere, or a clone."""
+    for entry in children(source / ".claude" / name):
+        top = entry.relative_to(source).as_posix()
+        if entry.is_dir():
+            inside = walk(entry, lambda folder: os.path.basename(folder) not in _VCS_FOLDERS)
+            yield from (
+                f"{top}/{it}" for it, _ in inside if os.path.basename(it) not in _VCS_FOLDERS
+            )
+        else:
+            yield top
 
 
 def _share_memory(workspace: Workspace) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from workpen.backend import names
 from workpen.claude import briefing, local_setup, places, settings
-from workpen.claude.client import Client
+from workpen.claude.client import Client, is_session_title
 from workpen.claude.ledger import Ledger
 from workpen.config.settings import Settings
 from workpen.errors import (
@@ -107,6 +107,20 @@ class Session:
         else:
             self._hand_over(workspaces, workspace, False)
 
+    def take_over(self, workspace: Workspace) -> None:
+        """A session that moves to the background leaves its old process running, with the hold."""
+        workspaces = Workspaces(workspace.source)
+        if (holder := workspaces.status(workspace).holder) and is_session_title(holder.name):
+            workspaces.release(workspace, owner_pid=holder.pid)
+        self.hold(workspace)
+
+    def release_all_but(self, here: Workspace | None) -> None:
+        """Its subagents' workspaces stay held."""
+        for path in self.ledger.holds.all().values():
+            workspace = quietly_around(Path(path))
+            if workspace and workspace != here and not is_subagent_name(workspace.name):
+                self.release(workspace)
+
     def rival_for(self, workspace: Workspace) -> Process | None:
         """Who else holds it. What has started the client, such as `workpen run`, is no rival."""
         holder = Workspaces(workspace.source).status(workspace).holder
@@ -122,8 +136,8 @@ class Session:
 
     def release(self, workspace: Workspace) -> None:
         """End this client's hold, and nobody else's."""
-        if workspace.id in self.ledger.holds:
-            Workspaces(workspace.source).release(workspace)
+        if self.client and workspace.id in self.ledger.holds:
+            Workspaces(workspace.source).release(workspace, owner_pid=self.client.pid)
             self.ledger.holds.drop(workspace.id)
 
     def finish(self, workspace: Workspace) -> str | None:

@@ -27,10 +27,12 @@ def gate(session: Session, event: Event) -> Answer | None:
     patch = workspaces.diff(workspace).patch
     try:
         # A teammate goes idle after every message, and mostly has changed nothing.
-        if patch and facts.get(passed) != _digest(patch):
+        is_known = event.kind == "TeammateIdle" and facts.get(passed) == _digest(patch)
+        if patch and not is_known:
             workspaces.check(workspace)
     except (CheckFailed, Refused) as failure:
         workspaces.note_outcome(workspace, "check failed")
+        facts.drop(passed)
         count = int(facts.get(failures) or 0) + 1
         facts.put(failures, str(count))
         if count <= ATTEMPTS:

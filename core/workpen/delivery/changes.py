@@ -71,8 +71,8 @@ class Source:
         )
         if found := included and included.intersection(sent.added):
             raise Refused(
-                f"the commits of {self.name} have what .worktreeinclude copies in, which must"
-                f" stay behind: {summary(sorted(found))}\n"
+                f"the commits of {self.name} have what was copied in from the main checkout,"
+                f" which must stay behind: {summary(sorted(found))}\n"
                 "Take it out of those commits, then try again"
             )
 

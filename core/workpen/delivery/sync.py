@@ -9,12 +9,31 @@ from workpen.delivery.changes import opened
 from workpen.errors import Conflict
 from workpen.model import summary
 from workpen.results import Synced
-from workpen.safety import in_use
+from workpen.safety import in_use, provided
 from workpen.store.project import Project
 from workpen.store.records import Record
 
 
 def sync(
+    project: Project, record: Record, onto: str | None, leave_conflicts: bool, later: ExitStack
+) -> Synced:
+    """What workpen has provided gives way to a file that is now tracked."""
+    try:
+        return _sync(project, record, onto, leave_conflicts, later)
+    except _Obstructed as obstacle:
+        with (
+            project.backend(record) as backend,
+            provided.set_aside(record, backend, obstacle.files),
+        ):
+            return sync(project, record, onto, leave_conflicts, later)
+
+
+class _Obstructed(Exception):
+    def __init__(self, files: set[str]) -> None:
+        self.files = files
+
+
+def _sync(
     project: Project, record: Record, onto: str | None, leave_conflicts: bool, later: ExitStack
 ) -> Synced:
     workspace, name = record.workspace, record.workspace.name
@@ -25,6 +44,8 @@ def sync(
         if trial.is_empty:
             return Synced(f"{name} is up to date with {trial.into}", name, "nothing", trial.into)
         in_use.require_no_other_agent(record, project.start)
+        if files := provided.in_the_way(record, {*trial.paths, *trial.conflicts}):
+            raise _Obstructed(files)
         if trial.conflicts and not leave_conflicts:
             option = f"--onto {argument(onto)} " if onto else ""
             raise Conflict(

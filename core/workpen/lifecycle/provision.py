@@ -1,14 +1,14 @@
 """Filling a new workspace: checkout, branch, links, included files and `setup`; and `teardown`."""
 
 import errno
+import os
 import time
 
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
 from workpen.backend.protocols import IncludeMatcher
-from workpen.errors import CommandFailed, WorkpenError, log
-from workpen.lifecycle import links
+from workpen.errors import CommandFailed, ConfigError, WorkpenError, log
 from workpen.model import Progress, Workspace
 from workpen.safety import work
 from workpen.safety.in_use import SERVICE
@@ -17,7 +17,7 @@ from workpen.store import folder_mark, slots
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.cancel import checkpoint
-from workpen.system.files import delete_tree, is_folder
+from workpen.system.files import delete_tree, is_folder, through_link
 from workpen.system.process import run_script
 
 
@@ -28,7 +28,8 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     branches.make(backend, workspace, record.save)
     backend.finish(workspace)
     carried = _carry(backend, record) if record.carries else set()
-    _include(workspace, backend, links.link(record, backend))
+    record.symlink = _link(workspace, backend, record.symlink)
+    _include(workspace, backend, record.symlink)
     _set_up(project, backend, record, carried)
     if record.owner:
         backend.mark_held(workspace, True)
@@ -65,6 +66,27 @@ def _check_out(project: Project, backend: IsolationBackend, record: Record) -> N
         if not (workspace.path / folder).exists():
             log.warning("sparse: the base revision has no folder %s", folder)
     folder_mark.apply(record)
+
+
+def _link(workspace: Workspace, backend: IsolationBackend, folders: list[str]) -> list[str]:
+    """Share folders with the main checkout. Those that it lacks are skipped."""
+    linked = []
+    for folder in folders:
+        shared, place = workspace.source / folder, workspace.path / folder
+        if not shared.exists():
+            continue
+        if not shared.resolve().is_relative_to(workspace.source):
+            raise ConfigError(f"symlink: {folder} leads outside the repository")
+        if os.path.lexists(place) or through_link(workspace.path, folder):
+            log.warning("%s is not linked, because the checkout has something there", folder)
+            continue
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(shared, target_is_directory=shared.is_dir())
+        linked.append(folder)
+    if linked:
+        work.note_provisioned(workspace, linked)
+        backend.ignore_links(workspace, linked)
+    return linked
 
 
 def _include(workspace: Workspace, backend: IsolationBackend, linked: list[str]) -> None:

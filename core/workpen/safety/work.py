@@ -1,7 +1,7 @@
 """What a workspace holds: the backend's findings, less the files that we put there ourselves."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from workpen.backend.base import IsolationBackend
@@ -51,9 +51,9 @@ def files(record: Record, backend: IsolationBackend) -> set[str]:
     return {it.subject for it in inspect(record, backend).work if it.kind in FILE_KINDS}
 
 
-def note_included(workspace: Workspace, paths: Iterable[str]) -> None:
+def note_included(workspace: Workspace, paths: Iterable[str], *, content: bool = False) -> None:
     included = _snapshot(workspace, "included")
-    included.add(paths, content=False)
+    included.add(paths, content=content)
     included.save()
 
 
@@ -62,6 +62,18 @@ def note_provisioned(workspace: Workspace, paths: Iterable[str]) -> None:
     given = _snapshot(workspace, "given")
     given.add(paths)
     given.save()
+
+
+def forget(workspace: Workspace, paths: Collection[str]) -> None:
+    """Whatever comes to lie at these paths is the agent's again."""
+    for snapshot in (_snapshot(workspace, name) for name in _LEFT_OUT):
+        snapshot.forget(paths)
+        snapshot.save()
+
+
+def untouched_includes(workspace: Workspace, paths: Iterable[str]) -> list[str]:
+    included = _snapshot(workspace, "included")
+    return [it for it in paths if included.unchanged(it) and os.path.lexists(workspace.path / it)]
 
 
 def note_delivered(workspace: Workspace, works: Sequence[Work]) -> None:

@@ -32,6 +32,8 @@ class Record:
     spare_key: str = ""
     """For a spare, a digest of the settings that it was checked out under."""
     symlink: list[str] = field(default_factory=list)
+    provided: dict[str, str] = field(default_factory=dict)
+    """Each path that `provide` was asked for, with "copy", "link", or "" if it was not given."""
     carries: bool = False
     """Whether the create copies uncommitted work. Not stored, as a create is never resumed."""
     owner: dict[str, Any] | None = None

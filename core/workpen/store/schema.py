@@ -21,6 +21,7 @@ RECORD: Schema = {
     "folder_mark": str,
     "spare_key": str,
     "symlink": list,
+    "provided": dict,
     "owner": dict | None,
     "used": int | float,
     "teardown": str,

@@ -34,6 +34,10 @@ class Snapshot:
         """List these without a fingerprint, so that they count as changed."""
         self._entries |= dict.fromkeys(paths, ("", "", ""))
 
+    def forget(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._entries.pop(path, None)
+
     def save(self) -> None:
         assert self._file
         write_json(self._file, self._entries)
