@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from support.needs import require_module
@@ -7,7 +9,7 @@ pytest.register_assert_rewrite("support.p4_standin")
 
 from support.p4 import PerforceCheckout  # noqa: E402
 from support.p4_server import USER, real_server  # noqa: E402
-from support.p4_standin import PORT, StandIn  # noqa: E402
+from support.p4_standin import StandIn  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -19,8 +21,9 @@ def p4d():
 @pytest.fixture
 def stand_in(home, monkeypatch):
     """For the tests that make a server misbehave. They never use a real one."""
-    monkeypatch.setenv("P4PORT", PORT)
-    return StandIn(monkeypatch)
+    with closing(StandIn()) as server:
+        monkeypatch.setenv("P4PORT", server.port)
+        yield server
 
 
 @pytest.fixture

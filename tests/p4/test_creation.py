@@ -52,17 +52,35 @@ def test_a_process_inside_uses_the_new_client(checkout, workspaces, monkeypatch)
     assert P4.P4().client == inside.client
 
 
-def test_a_config_file_in_the_depot_cannot_lead_to_another_client(checkout, workspaces):
-    p4(checkout.path, "add", "-f", "-I", checkout.path / ".p4config")
-    submit(checkout.path, {})
+def submit_settings(stand_in, checkout, *paths):
+    """As an older client could. A recent one will not send such a file."""
+    checkout.advance({"renamed": f"P4CLIENT={checkout.client}\n"})
+    history = stand_in.files.pop(f"{checkout.depot}/renamed")
+    stand_in.files |= {f"{checkout.depot}/{path}": list(history) for path in paths}
+
+
+@pytest.mark.parametrize("threads", [0, 8])
+def test_settings_files_in_the_depot_give_way(stand_in, checkout, threads):
+    names = (".p4config", "p4config.txt", "src/.p4enviro", "src/p4enviro.txt")
+    submit_settings(stand_in, checkout, *names)
+    workspaces, stand_in.parallel_max = checkout.open(), threads
     workspace = workspaces.create("one")
-    assert spec(workspace)["Root"] == str(workspace.path)
+    assert checkout.files(workspace.path).items() >= checkout.files(checkout.path).items()
     assert P4.P4(cwd=str(workspace.path)).client == workspace.env["P4CLIENT"]
     workspaces.remove(workspace)
 
-    submit(checkout.path, {"src/.p4config": f"P4CLIENT={checkout.client}\n"})
-    with pytest.raises(ConfigError, match=r"src/\.p4config in the depot"):
-        workspaces.create("two")
+
+def test_a_config_file_further_down_cannot_lead_to_another_client(stand_in, checkout, workspaces):
+    made = [workspaces.create("older")]
+    submit_settings(stand_in, checkout, "src/.p4config")
+    workspaces.sync("older", onto="fresh")
+    try:
+        made.append(workspaces.create("newer"))
+    except ConfigError as error:  # with a P4Python that still syncs such a file
+        assert "src/.p4config in the depot" in str(error)
+    for workspace in made:
+        assert P4.P4(cwd=str(workspace.path / "src")).client == workspace.env["P4CLIENT"]
+        workspaces.remove(workspace)
     assert checkout.leftovers() == []
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support.p4 import edit, file, move, new_change, opened, p4, pending, submit
-from support.p4_standin_state import Failure
+from support.p4_standin_wire import Hangup
 from support.shell import write
 from workpen import CommandFailed, Conflict, Unreachable, Unsupported
 from workpen.testing import FILES
@@ -38,12 +38,14 @@ def test_every_kind_of_change_arrives_opened(checkout, workspaces):
     (path / "docs/guide.txt").unlink()
     (path / "image").write_bytes(bytes(range(256)))
     (path / "link").symlink_to("README")
+    (path / "empty").touch(0o755)
 
     workspaces.merge(workspace, message="Rework")
     assert checkout.files(checkout.path) == checkout.files(path)
     assert opened(checkout.path) == {
         "README": ("edit", "text+x"),
         "docs/guide.txt": ("delete", "text"),
+        "empty": ("add", "text+x"),
         "image": ("add", "binary"),
         "lib/a%40b.txt": ("move/add", "text"),
         "link": ("add", "symlink"),
@@ -134,7 +136,7 @@ def test_a_lost_connection_undoes_the_merge(stand_in, checkout, workspaces):
 
     def drop(argv):
         if argv[0] == "edit":
-            raise Failure(3087, generic=0x26)
+            raise Hangup
 
     stand_in.before = drop
     with pytest.raises(Unreachable):
@@ -207,6 +209,14 @@ def test_the_shelf_holds_what_is_on_disk_however_it_was_opened(checkout):
     assert list(pending(path).values()) == ["Share"]
     workspaces.remove(workspace)
     assert checkout.leftovers() == []
+
+
+@pytest.mark.parametrize("services", ["standard", "commit-server", "edge-server"])
+def test_a_shelf_on_an_edge_server_is_promoted(stand_in, workspaces, services):
+    stand_in.services = services
+    write(workspaces.create("one").path, {"README": "agent\n"})
+    change = stand_in.changes[int(workspaces.publish("one").branch)]
+    assert change.is_promoted == (services == "edge-server")
 
 
 def test_a_second_publish_leaves_the_first_shelf(checkout, workspaces):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support.p4 import edit, file, move, opened, p4, pending, submit
-from support.p4_standin_state import Failure
+from support.p4_standin_wire import Hangup
 from support.shell import write
 from workpen import CheckFailed, Conflict, Unreachable
 from workpen.testing import FILES
@@ -181,17 +181,21 @@ def test_a_kill_at_any_step_gives_opens_and_locks_back(stand_in, checkout, works
 
 
 @pytest.mark.parametrize("user", ["edits", "submits"])
-def test_recovery_respects_what_the_user_did_since(stand_in, checkout, workspaces, user):
+def test_recovery_respects_what_the_user_did_since(stand_in, checkout, workspaces, home, user):
     workspace = workspaces.create("one")
     write(workspace.path, {"README": "agent\n", "src/app.txt": "agent\n"})
     start = len(stand_in.log)
 
-    def die(argv):
-        if any(it[0] == "edit" for it in stand_in.log[start:-1]):
-            os.kill(os.getpid(), 9)
+    def merge():
+        (home / "pid").write_text(str(os.getpid()))
+        workspaces.merge(workspace)
 
-    stand_in.before = die
-    assert interrupt(lambda: workspaces.merge(workspace), 10**6, "kill")
+    def kill(argv):
+        if any(it[0] == "edit" for it in stand_in.log[start:-1]):
+            os.kill(int((home / "pid").read_text()), 9)
+
+    stand_in.before = kill
+    assert interrupt(merge, 10**6, "kill")
     stand_in.before = lambda argv: None
     if user == "edits":
         write(checkout.path, {"README": "user\n"})
@@ -222,7 +226,7 @@ def test_a_lost_answer_to_shelve_is_looked_into(stand_in, checkout, workspaces, 
 
     def drop(argv):
         if stand_in.log[-2 if arrived else -1][0] == "shelve":
-            raise Failure(3087, generic=0x26)
+            raise Hangup
 
     stand_in.before = drop
     if arrived:

@@ -26,7 +26,7 @@ def test_a_shelf_that_cannot_pass_keeps_its_client(stand_in, checkout, workspace
 
     def refuse(argv):
         if argv == ["change", "-i"]:
-            raise Failure(6617)
+            raise Failure("MsgDm.OpenFilesCantChange")
 
     stand_in.before = refuse
     workspaces.remove(workspace, force=True)
@@ -83,10 +83,10 @@ def test_a_removal_that_fails_halfway_is_undone(stand_in, workspaces):
 
     def refuse(argv):
         if argv[:2] == ["client", "-d"]:
-            raise Failure(6238, "locked")
+            raise Failure("MsgDm.LockedClient")
 
     stand_in.before = refuse
-    with pytest.raises(CommandFailed, match="locked"):
+    with pytest.raises(CommandFailed, match="Locked client"):
         workspaces.remove(workspace, force=True)
     assert workspaces.status(workspace).work == before
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support.p4 import edit, file, move, new_change, opened, p4, submit
-from support.p4_standin_state import Failure
+from support.p4_standin_wire import Hangup
 from support.shell import write
 from workpen import Conflict, Refused, Unreachable
 from workpen.testing.checkout import readme_with
@@ -132,7 +132,7 @@ def test_a_sync_that_an_outage_stopped_is_finished_later(stand_in, checkout, wor
 
     def drop(argv):
         if argv[0] == "sync":
-            raise Failure(3087, generic=0x26)
+            raise Hangup
 
     stand_in.before = drop
     with pytest.raises(Unreachable):

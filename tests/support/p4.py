@@ -13,14 +13,25 @@ import P4
 from support.p4_standin_merge import Side, merge
 from support.shell import write
 from workpen.testing import FILES, Checkout
+from workpen_backends.p4.encoding import decoded
 
 
 def p4(folder, *args, form=None):
     """Run a command as the user would in `folder`, and return its records."""
-    with P4.P4(cwd=str(folder), exception_level=1).connect() as connection:
+    with P4.P4(cwd=str(folder), exception_level=1, encoding="raw").connect() as connection:
         if form:
             connection.input = form
-        return connection.run(*map(str, args))
+        return decoded(connection.run(*(os.fsencode(str(arg)) for arg in args)))
+
+
+def configure(folder, **settings):
+    with (folder / ".p4config").open("a") as config:
+        config.writelines(f"{name}={value}\n" for name, value in settings.items())
+
+
+def change_client(folder, **fields):
+    form = p4(folder, "client", "-o", P4.P4(cwd=str(folder)).client)[0]
+    p4(folder, "client", "-i", form=form | fields)
 
 
 def file(folder, path="..."):

@@ -1,149 +1,164 @@
 """A STAND-IN for a Perforce server. Passing against it does not prove that a real one agrees.
 
-Settings, forms, maps and ignore rules are P4Python's own; only connecting and `run` are replaced,
-and only for one address. A command or flag that the stand-in does not know fails the test.
+It speaks the wire protocol on loopback, so the client is Perforce's own, whole. Its messages come
+from the catalogue in that client. A command or flag that it does not know fails the test.
 
 Its answers follow these sources, which the other p4_standin modules name in brackets:
 
-[help]    `p4 help COMMAND`, as embedded in github.com/perforce/p4api.net, p4api.net/*.cs
-[errors]  the message catalogue there, p4api.net/errors/; ids are subsystem * 1024 + code, and
-          the wording here is ours
-[tags]    the fields that File.cs, FileMetaData.cs, Changelist.cs, Client.cs and
-          ClientMetadata.cs read from tagged output there
-[python]  github.com/perforce/p4python: PythonClientAPI.cpp, P4Result.cpp and p4test.py
+[client]  the source of Perforce's client, 2023.2: rpc/ and client/clientservice.cc
+[help]    `p4 help COMMAND`, in msgs/msghelp.cc there
+[tags]    the fields that github.com/perforce/p4api.net and p4java read from tagged output
+[python]  github.com/perforce/p4python: P4.py and SpecMgr.cpp
 [assumed] marks what none of them settles
 """
 
 import getopt
-import mmap
-import os
-import pickle
+import socket
+import socketserver
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 
-import P4
-
-from support.p4_standin_files import FileCommands
 from support.p4_standin_forms import FormCommands
-from support.p4_standin_state import FAILED, INFO, Depot, Failure
-
-PORT = "127.0.0.1:2"
+from support.p4_standin_login import LoginCommands
+from support.p4_standin_opens import OpenCommands
+from support.p4_standin_state import Depot, Failure
+from support.p4_standin_wire import Hangup, Link
+from support.server_relay import LOOPBACK, reserve_port
 
 # Each command's flags, in getopt's notation [help].
 _FLAGS = {
     "add": "c:fIt:",
     "change": "dio",
-    "changes": "c:lm:s:",
+    "changes": "c:e:lm:s:",
     "clean": "",
     "client": "dioS:t:",
-    "clients": "e:u:",
+    "clients": "e:u:U",
     "delete": "c:k",
     "depot": "iot:",
     "describe": "sS",
     "diff": "s:",
-    "edit": "c:kt:",
+    "edit": "c:kS:t:",
     "filelog": "",
     "fix": "c:d",
     "fstat": "O:R:T:",
     "info": "",
     "labels": "e:",
     "lock": "",
+    "login": "",
     "move": "c:kt:",
     "opened": "",
     "print": "o:q",
     "reconcile": "n",
-    "reopen": "c:t:",
+    "reload": "c:",
+    "reopen": "c:S:t:",
     "resolve": "a:",
-    "revert": "c:k",
-    "shelve": "a:c:d",
+    "revert": "c:kS:",
+    "shelve": "a:A:c:dp",
     "stream": "iot:",
     "submit": "c:d:",
     "sync": "kn",
     "tag": "l:",
+    "transmit": "t:",
+    "unload": "c:",
     "unlock": "",
-    "unshelve": "fs:",
+    "unshelve": "A:fs:",
 }
+_PARALLEL = ("shelve", "sync")
+
+# The protocol's level, and that of the file types, which at 7 include utf8 [client].
+_LEVELS = {"server2": 57, "xfiles": 7}
 
 
-class _Request(FileCommands, FormCommands):
+class _Request(OpenCommands, FormCommands, LoginCommands):
     pass
 
 
 class StandIn(Depot):
-    """The server. `before` is called with each command line, and may raise a `Failure`."""
-
-    def __init__(self, monkeypatch):
+    def __init__(self):
         super().__init__()
-        self._pid, self._from_child = os.getpid(), mmap.mmap(-1, 10**8)
         self.before = lambda argv: None
+        """Called with each command line, in the server. It may raise `Failure` or `Hangup`."""
         self.log = []
-        self._lock = threading.RLock()
-        monkeypatch.setattr(P4, "P4", type("P4", (_Connection,), {"server": self}))
+        self.errors = []
+        """The stand-in's own exceptions. It hangs up on each, and `close` raises the first."""
+        self.tls = None
+        """With an `ssl.SSLContext`, it serves only `ssl:` connections."""
+        self._listener = _Listener(0, self._serve)
+        self._number = self._listener.server_address[1]
+        self.port = f"{LOOPBACK}:{self._number}"
 
-    def answer(self, request, argv):
-        command, *arguments = argv
-        assert command in _FLAGS, f"the stand-in does not know p4 {command}"
-        try:
-            flags, files = getopt.getopt(
-                arguments, _FLAGS[command], ["parallel="] * (command == "sync")
-            )
-        except getopt.GetoptError as error:
-            raise AssertionError(f"the stand-in does not know p4 {command}: {error}") from None
-        with self._lock:
-            self.log.append(argv)
-            self.before(argv)
-            with self._outliving_a_child():
-                getattr(request, f"p4_{command}")({k.lstrip("-"): v for k, v in flags}, files)
+    def close(self):
+        self._listener.close()
+        if self.errors:
+            raise self.errors[0]
 
     @contextmanager
-    def _outliving_a_child(self):
-        """A real server keeps what a forked child did, so the child passes the state back."""
-        is_child, shared = os.getpid() != self._pid, self._from_child
-        if shared[0]:
-            vars(self).update(pickle.loads(shared))
-            shared[0] = 0
+    def down(self):
+        """New connections are refused."""
+        self._listener.close()
         try:
-            yield
+            with reserve_port(self._number):
+                yield
         finally:
-            if is_child:
-                state = pickle.dumps({key: vars(self)[key] for key in vars(Depot())})
-                shared[: len(state)] = state
+            self._listener = _Listener(self._number, self._serve)
+
+    def _serve(self, connection):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.tls:
+            connection = self.tls.wrap_socket(
+                connection, server_side=True, do_handshake_on_connect=False
+            )
+        with closing(Link(connection)) as link, suppress(Hangup):
+            link.receive()  # the client's own levels
+            link.call("protocol", **_LEVELS, unicode=1 if self.is_unicode else None)
+            self._converse(link)
+
+    def _converse(self, link):
+        while (packet := link.receive())["func"] != "release2":
+            try:
+                if packet["func"] not in ("protocol", "user-discover"):
+                    self._answer(link, packet)
+            except Failure as failure:
+                link.say(failure.name, **failure.parameters)
+            except Hangup:
+                raise
+            except Exception as error:
+                self.errors.append(error)
+                return
+            if packet["func"] != "protocol":
+                link.call("release")
+
+    def _answer(self, link, packet):
+        command, request = packet["func"].removeprefix("user-"), _Request(self, link, packet)
+        flags, files = _parse(command, packet.arguments)
+        if command != "info" and self.is_unicode != ("unicode" in packet):
+            raise Failure("MsgServer.Unicode" if self.is_unicode else "MsgServer.Unicode2")
+        if command not in ("info", "login"):
+            request.require_ticket()
+        with self.lock:
+            self.log.append([command, *packet.arguments])
+            self.before(self.log[-1])
+            getattr(request, f"p4_{command}")(flags, files)
 
 
-class _Connection(P4.P4):
-    def __getattribute__(self, name):
-        state = object.__getattribute__(self, "__dict__")
-        if name == "messages" and "said" in state:
-            return state["said"]
-        if name in ("__dict__", "server"):
-            return object.__getattribute__(self, name)
-        return super().__getattribute__(name)
+def _parse(command, arguments):
+    assert command in _FLAGS, f"the stand-in does not know p4 {command}"
+    try:
+        long_flags = ["parallel="] * (command in _PARALLEL)
+        flags, files = getopt.getopt(arguments, _FLAGS[command], long_flags)
+    except getopt.GetoptError as error:
+        raise AssertionError(f"the stand-in does not know p4 {command}: {error}") from None
+    return {name.lstrip("-"): value for name, value in flags}, files
 
-    def connect(self):
-        if self.port != PORT:
-            return super().connect()
-        self.__dict__["linked"] = True
-        return self
 
-    def connected(self):
-        return self.__dict__.get("linked") or super().connected()
+class _Listener(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = socket.SOMAXCONN
 
-    def disconnect(self):
-        if not self.__dict__.pop("linked", False):
-            super().disconnect()
+    def __init__(self, port, serve):
+        super().__init__((LOOPBACK, port), lambda connection, *_: serve(connection))
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
-    def run(self, *argv, handler=None):
-        """Notes join the output, and `exception_level` decides what is raised [python]."""
-        if not self.__dict__.get("linked"):
-            return super().run(*argv, **({"handler": handler} if handler else {}))
-        argv = [a for arg in argv for a in (arg if isinstance(arg, tuple) else [arg])]
-        request = _Request(self.server, self)
-        try:
-            self.server.answer(request, argv)
-        except Failure as failure:
-            request.said.append(failure.message)
-        self.__dict__["said"] = request.said
-        if any(m.severity > FAILED - self.exception_level for m in request.said):
-            raise P4.P4Exception("; ".join(map(str, request.said)))
-        rows = [row for row in request.rows if not (handler and handler.outputStat(row))]
-        return rows + [str(message) for message in request.said if message.severity == INFO]
+    def close(self):
+        self.shutdown()
+        self.server_close()

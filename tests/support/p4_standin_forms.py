@@ -4,39 +4,67 @@ import re
 import time
 from fnmatch import fnmatchcase
 
-from support.p4_standin_state import Change, Client, Failure, Request
+import P4
 
-_NEW_CLIENT = """Client: {name}
-Owner: {p4.user}
-Host: {p4.host}
-Root: {p4.cwd}
-Options: noallwrite noclobber nocompress unlocked nomodtime normdir
-SubmitOptions: submitunchanged
-LineEnd: local
-View:
-\t//depot/... //{name}/...
-"""
+from support.p4_standin_state import Change, Client, Failure, Request
+from support.p4_standin_wire import text
+
+# Each form's fields, with the types of those that are more than a word [python].
+_FIELDS = {
+    "client": (
+        "Client Update:date Access:date Owner Host Description:text Root:line AltRoots:llist"
+        " Options:line SubmitOptions LineEnd Stream:line StreamAtChange:line Type"
+        " View:wlist;words:2 ChangeView:llist LimitView:llist"
+    ),
+    "change": "Change Client User Status Description:text Jobs:llist Stream:line Files:llist",
+    "depot": "Depot Type",
+    "stream": "Stream Type Description:text",
+}
+
+
+def _definition(kind):
+    fields = (field.partition(":") for field in _FIELDS[kind].split())
+    return "".join(
+        f"{name};code:{code};type:{form or 'word'};;" for code, (name, _, form) in enumerate(fields)
+    )
 
 
 class FormCommands(Request):
+    def _show(self, kind, form):
+        self.row(form | {"specdef": _definition(kind), "specFormatted": ""})
+
+    def _take(self, kind):
+        (answer,) = self.link.ask("client-InputData", specdef=_definition(kind))["confirm"]
+        return dict(P4.P4().parse_spec(kind, text(answer.data)))
+
     def p4_info(self, flags, _):
-        client = self.depot.clients.get(self.p4.client)
-        self.rows.append({"clientRoot": client.form["Root"]} if client else {})  # [tags]
+        client = self.depot.clients.get(self.client_name)
+        self.row(
+            {"clientRoot": client and client.form["Root"], "serverServices": self.depot.services}
+        )
 
     def p4_client(self, flags, names):
         if "i" in flags:
-            self._save_client(self.p4.parse_client(self.p4.format_spec("client", self.p4.input)))
+            self._save_client(self._take("client"))
         elif "d" in flags:
             self._delete_client(*names)
         else:
             assert "o" in flags, "that would start an editor"
-            self.rows.append(self._client_form(*names, flags))
+            self._show("client", self._client_form(*names, flags))
 
     def _client_form(self, name, flags):
-        form = self.p4.parse_client(_NEW_CLIENT.format(name=name, p4=self.p4))
+        form = {
+            "Client": name,
+            "Owner": self.user,
+            "Host": self.host,
+            "Root": self.cwd,
+            "Options": "noallwrite noclobber nocompress unlocked nomodtime normdir",
+            "SubmitOptions": "submitunchanged",
+            "LineEnd": "local",
+            "View": [f"//depot/... //{name}/..."],
+        }
         if name in self.depot.clients:
-            form.clear()
-            form.update(self.depot.clients[name].form)
+            form = dict(self.depot.clients[name].form)
         if "t" in flags:  # only the view and the options [help]
             template = self.depot.clients[flags["t"]].form
             form["Options"] = template["Options"]
@@ -51,72 +79,89 @@ class FormCommands(Request):
             assert form["Stream"] in self.depot.streams
             form["View"] = [f"{form['Stream']}/... //{name}/..."]
         assert all(f"//{name}/" in line for line in form["View"])
-        self.depot.clients.setdefault(name, Client({}, int(time.time()))).form = dict(form)
-        self.note(6370, "saved")
+        self.depot.clients.setdefault(name, Client({}, int(time.time()))).form = form
+        self.say("MsgDm.DomainSave", domainType="Client", domainName=name)
 
     def _delete_client(self, name):
         if name not in self.depot.clients:
-            raise Failure(6178, "no such client")
+            raise Failure("MsgDm.NoSuchDomain", type="Client", name=name)
+        client = self.depot.clients[name]
         pending = [
             c for c in self.depot.changes.values() if (c.client, c.status) == (name, "pending")
         ]
-        if any(change.shelf for change in pending):
-            raise Failure(6668, "it has shelves")
-        if pending or self.depot.clients[name].opened:
-            raise Failure(6215, "it has open files or pending changes")
+        if any(change.is_shelved for change in pending):
+            raise Failure("MsgDm.ShelvedDelete", client=name)
+        if pending or client.opened or client.stream_change:  # a spec counts too [assumed]
+            raise Failure("MsgDm.OpenedDelete", client=name)
         del self.depot.clients[name]
 
     def p4_clients(self, flags, _):
-        for name, client in self.depot.clients.items():
-            owner, used = client.form["Owner"], str(client.used)
-            if fnmatchcase(name, flags.get("e", "*")) and flags.get("u", owner) == owner:
-                self.rows.append(client.form | {"client": name, "Access": used, "Update": used})
+        for name, client in (self.depot.unloaded if "U" in flags else self.depot.clients).items():
+            form, used = client.form, {"Access": client.used, "Update": client.used}
+            is_owned = flags.get("u") in (None, form["Owner"])
+            if is_owned and fnmatchcase(name, flags.get("e", "*")):
+                fields = {key: form.get(key, "") for key in ("Owner", "Root", "Description")}
+                self.row({"client": name} | fields | used)
+
+    def p4_unload(self, flags, _):
+        self.depot.unloaded[flags["c"]] = self.depot.clients.pop(flags["c"])
+
+    def p4_reload(self, flags, _):
+        self.depot.clients[flags["c"]] = self.depot.unloaded.pop(flags["c"])
 
     def p4_change(self, flags, numbers):
         if "i" in flags:
-            self._save_change(self.p4.parse_change(self.p4.format_spec("change", self.p4.input)))
+            self._save_change(self._take("change"))
         elif "d" in flags:
             self._delete_change(self.own_change(*numbers))
         else:
             assert "o" in flags, "that would start an editor"
-            self.rows.append(self._change_form(*numbers))
-
-    def _files_in(self, client, number):
-        opened = self.depot.clients[client].opened if client in self.depot.clients else {}
-        return [file for file, how in opened.items() if how["change"] == number]
+            self._show("change", self._change_form(*numbers))
 
     def _change_form(self, number=None):
-        change = self.change(number) if number else Change(self.p4.client, "<text>\n", "new")
-        form = self.p4.parse_change(f"Change: {number or 'new'}\nUser: {self.p4.user}\n")
-        form.update(Client=change.client, Status=change.status, Description=change.description)
-        if files := self._files_in(change.client, number or "default"):
-            form["Files"] = files
-        if change.jobs:
-            form["Jobs"] = list(change.jobs)
-        return form
+        change = self.change(number) if number else Change(self.client_name, "<text>\n", "new")
+        owner = self.depot.clients.get(change.client)
+        has_stream = owner and owner.stream_change == (number or "default")
+        return {
+            "Change": number or "new",
+            "Client": change.client,
+            "User": self.user,
+            "Status": change.status,
+            "Description": change.description,
+            "Jobs": change.jobs,
+            "Stream": owner.form["Stream"] if has_stream else None,
+            "Files": self.files_in(change.client, number or "default"),
+        }
 
     def _save_change(self, form):
         if form["Change"] == "new":
             number = next(self.depot.numbers)
-            self.depot.changes[number] = Change(self.p4.client, form["Description"])
+            self.depot.changes[number] = Change(self.client_name, form["Description"])
             for file in form.get("Files", ()):
                 self.client.opened[file]["change"] = str(number)
-            self.note(6344, f"Change {number} created.")
+            if "Stream" in form:
+                self.client.stream_change = str(number)
+            self.say("MsgDm.ChangeCreated", change=f"Change {number}")
             return
         change = self.change(self.own_change(form["Change"]))
-        # Open files are the one obstacle to a new client [errors]; a shelf is none [assumed].
-        if form["Client"] != change.client and self._files_in(change.client, form["Change"]):
-            raise Failure(6617, "it has open files")
+        files = self.files_in(change.client, form["Change"])
+        assert form.get("Files", []) == files, "the stand-in moves no files by a form"
+        # Open files are the one obstacle to a new client in the catalogue; a shelf is none
+        # [assumed].
+        if form["Client"] != change.client and files:
+            raise Failure("MsgDm.OpenFilesCantChange")
         change.client, change.description = form["Client"], form["Description"]
 
     def _delete_change(self, number):
-        if self.change(number).shelf:
-            raise Failure(6661, "it has a shelf")
-        if self._files_in(self.p4.client, number):
-            self.note(6346, "it has open files")  # a refusal, but only a note [errors]
-        elif self.change(number).jobs:
-            self.note(6347, "it has fixes")
+        change, name = self.change(number), f"Change {number}"
+        if change.is_shelved:
+            raise Failure("MsgDm.ChangeDeleteShelved", change=name)
+        if files := self.files_in(self.client_name, number):  # a refusal, but only a note
+            self.say("MsgDm.ChangeDeleteOpen", change=name, count=len(files))
+        elif change.jobs:
+            self.say("MsgDm.ChangeDeleteHasFix", change=name, count=len(change.jobs))
         else:
+            assert self.client.stream_change != number, "it has an open stream spec"
             del self.depot.changes[int(number)]
 
     def p4_fix(self, flags, jobs):
@@ -124,42 +169,54 @@ class FormCommands(Request):
         self.change(flags["c"]).jobs.remove(*jobs)
 
     def p4_changes(self, flags, files):
-        touching = set()
+        """Without a path, submitted changes are scanned from the newest down [assumed]."""
+        touching, left = set(), int(flags.get("m", len(self.depot.changes)))
         for argument in files:
             first = re.search(r"@(\d+),", argument)  # a range of revisions [help]
             for file, number in self.revisions(re.sub(r"@\d+,", "", argument)).items():
                 changes = (revision.change for revision in self.depot.files[file][:number])
                 touching.update(it for it in changes if not first or it >= int(first[1]))
-        for number, change in sorted(self.depot.changes.items(), reverse=True):
+        limit = self.depot.max_scan_rows if flags["s"] == "submitted" and not files else None
+        for scanned, (number, change) in enumerate(sorted(self.depot.changes.items())[::-1]):
+            if not left or number < int(flags.get("e", 0)):
+                break
+            if scanned == limit:
+                raise Failure("MsgDb.MaxScanRows", maxScanRows=limit)
             if (
-                flags["s"] in (change.status, "shelved" if change.shelf else None)
+                flags["s"] in (change.status, "shelved" if change.is_shelved else None)
                 and flags.get("c", change.client) == change.client
                 and (number in touching or not files)
             ):
-                text = change.description[: None if "l" in flags else 31]
-                self.rows.append({"change": str(number), "client": change.client, "desc": text})
-        del self.rows[int(flags.get("m", len(self.rows))) :]
+                description = change.description[: None if "l" in flags else 31]
+                self.row({"change": number, "client": change.client, "desc": description})
+                left -= 1
 
     def p4_describe(self, flags, numbers):
         assert flags.keys() == {"s", "S"}
         change = self.change(*numbers)
-        files = {"depotFile": list(change.shelf)} if change.shelf else {}  # depotFile0... [tags]
-        self.rows.append({"status": change.status, "client": change.client} | files)
+        self.row({"status": change.status, "client": change.client, "depotFile": [*change.shelf]})
 
     def p4_labels(self, flags, _):
-        self.rows += [
-            {"label": name} for name in self.depot.labels if fnmatchcase(name, flags["e"])
-        ]
+        for name in self.depot.labels:
+            if fnmatchcase(name, flags["e"]):
+                self.row({"label": name})
 
     def p4_tag(self, flags, files):
         self.depot.labels[flags["l"]] = self.revisions(*files)
 
     def p4_depot(self, flags, names):
         if "o" in flags:
-            self.rows.append({"Depot": names[0], "Type": flags["t"]})
+            self._show("depot", {"Depot": names[0], "Type": flags["t"]})
 
     def p4_stream(self, flags, names):
+        """An edit of an open spec stays in that client [help]."""
+        client = self.depot.clients.get(self.client_name)
+        edited = client and client.stream_edit
         if "o" in flags:
-            self.rows.append({"Stream": names[0], "Type": flags["t"]})
+            new = {"Stream": names[0], "Type": flags.get("t")}
+            self._show("stream", edited or self.depot.streams.get(names[0], new))
+        elif edited:
+            client.stream_edit = self._take("stream")
         else:
-            self.depot.streams.add(self.p4.input["Stream"])
+            form = self._take("stream")
+            self.depot.streams[form["Stream"]] = form

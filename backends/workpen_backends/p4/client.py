@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workpen import CommandFailed, batches
-from workpen_backends.p4 import filetypes
+from workpen_backends.p4 import encoding, errors, filetypes
 from workpen_backends.p4.runner import Connection, Row
 
 DELETIONS = ("delete", "move/delete")
@@ -56,6 +56,12 @@ class Open(NamedTuple):
         return self.plain_action in ("add", "move/add")
 
 
+class OpenState(NamedTuple):
+    files: dict[str, Open]
+    stream: str
+    """The stream whose spec is open for edit, if any."""
+
+
 class Pending(NamedTuple):
     number: str
     description: str
@@ -67,6 +73,8 @@ class Client:
     connection: Connection
     name: str
     root: Path
+    stated_root: Path | None = None
+    """The root as the server has it, which may lead through a link."""
 
     def run(self, *argv: str, form: Mapping[str, Any] | None = None) -> list[Row]:
         return self.connection.run(self.name, *argv, form=form)
@@ -87,15 +95,26 @@ class Client:
         return f"//{self.name}/{escaped}"
 
     def local(self, path: str) -> str:
-        """`path` as `p4 add -f` takes it."""
-        return str(self.root / _nameable(path))
+        """`path` as `p4 add -f` takes it. The server compares it with the root as text."""
+        return str((self.stated_root or self.root) / _nameable(path))
 
     @property
     def everything(self) -> str:
         return f"//{self.name}/..."
 
     def exists(self) -> bool:
-        return bool(self.run("clients", "-e", self.name))
+        """Raises for a client that an administrator has unloaded: it still holds its work."""
+        if self.run("clients", "-e", self.name):
+            return True
+        try:
+            unloaded = self.run("clients", "-U", "-e", self.name)
+        except errors.Rejected as error:
+            if error.ids <= errors.NO_UNLOAD_DEPOT:
+                return False
+            raise
+        if any(row["client"] == self.name for row in unloaded):
+            raise errors.unloaded(self.connection.port, self.connection.user, self.name)
+        return False
 
     def have(self, paths: Iterable[str] | None = None) -> dict[str, Revision]:
         files = [self.everything] if paths is None else map(self.file, filter(_can_name, paths))
@@ -120,13 +139,24 @@ class Client:
         rows = self.run("changes", "-m1", "-s", "submitted", *argv)
         return int(rows[0]["change"]) if rows else 0
 
+    def latest_submit(self, since: int) -> int:
+        """Its own newest change, or 0. Unbounded, the server may scan all that it has."""
+        return self.latest_change("-e", str(max(since, 1)), "-c", self.name)
+
     def opened(self) -> dict[str, Open]:
+        return self.open_state().files
+
+    def open_state(self) -> OpenState:
         # `opened` also lists files that have left the view; only `fstat` knows the rest.
-        rows = self.run("opened")
+        listed = self.run("opened")
+        rows = [row for row in listed if "depotFile" in row]
         paths = {row["depotFile"]: _path(row) for row in rows}
         details = self.run("fstat", "-Ro", self.everything) if rows else []
         more = {row["depotFile"]: row for row in details}
-        return {_path(row): _open(more.get(row["depotFile"], {}) | row, paths) for row in rows}
+        return OpenState(
+            {_path(row): _open(more.get(row["depotFile"], {}) | row, paths) for row in rows},
+            next((row["stream"] for row in listed if "depotFile" not in row), ""),
+        )
 
     def differing(self, unopened: Mapping[str, Revision]) -> set[str]:
         """Those of these files, all on disk, that are not proven to be as they were synced."""
@@ -149,9 +179,17 @@ class Client:
         described = self.form("describe", "-s", "-S", change)
         return set(described.get("depotFile", ())) if described["status"] == "pending" else ()
 
+    def shelve(self, change: str, *flags: str) -> None:
+        # On an edge server, nobody elsewhere can unshelve it until it is promoted.
+        if self.form("info").get("serverServices") == "edge-server":
+            flags += ("-p",)
+        if not self.connection.allows_threads:  # which the server may choose by itself
+            flags += ("--parallel=0",)
+        self.run("shelve", *flags, "-c", change)
+
     def new_change(self, description: str) -> str:
         form = self.form("change", "-o")
-        form["Description"] = description
+        form["Description"] = encoding.as_utf8(description)
         for taken_along in ("Files", "Jobs", "Stream"):  # from the default changelist
             form.pop(taken_along, None)
         self.run("change", "-i", form=form)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 
 from workpen import (
@@ -16,7 +17,7 @@ from workpen import (
     request_number,
     write_atomically,
 )
-from workpen_backends.p4 import errors, settings, work
+from workpen_backends.p4 import encoding, errors, settings, work
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.errors import Rejected
 from workpen_backends.p4.repository import P4Repository, Stored, stored
@@ -80,7 +81,13 @@ class Create(P4Repository):
         # A have list can mix revisions, which no changelist's number expresses.
         revision = self._here.name if workspace.requested == "head" else workspace.base
         workspace.data |= Stored(
-            client=name, port=port, user=user, config=config, main=main.name, revision=revision
+            client=name,
+            port=port,
+            user=user,
+            config=config,
+            main=main.name,
+            revision=revision,
+            since=main.latest_change(),
         )
         workspace.env |= _identity(workspace) | {
             "P4CONFIG": config,
@@ -92,7 +99,7 @@ class Create(P4Repository):
         context, client = self.context, self.client(workspace)
         workspace.path.mkdir()
         make_client(self.main, client, workspace)
-        revision = stored(workspace)["revision"]
+        revision, config = stored(workspace)["revision"], stored(workspace)["config"]
         files = [f"{pattern}@{revision}" for pattern in selection(client, workspace.sparse)]
         done = count(1)
         _sync(
@@ -103,10 +110,11 @@ class Create(P4Repository):
         )
         have = client.have()
         absent = [path for path in have if not os.path.lexists(client.root / path)]
-        if left := absent or [row["depotFile"] for row in client.run("sync", "-n", *files)]:
+        due = (row["depotFile"] for row in client.run("sync", "-n", *files))
+        if left := absent or [it for it in due if not settings.is_settings_file(it, config)]:
             raise CommandFailed(f"p4 sync left out {len(left)} files, such as {left[0]}; try again")
         _write_config(workspace, list(have))
-        work.note_synced(workspace, have, workspace.path / stored(workspace)["config"])
+        work.note_synced(workspace, have, workspace.path / config)
         if (shelf := request_number(workspace.requested)) is not None:
             _unshelve(client, str(shelf))
             _write_config(workspace, list(client.opened()))
@@ -150,6 +158,16 @@ def make_client(main: Client, client: Client, workspace: Workspace) -> None:
     for field in ("LineEnd", "SubmitOptions", "StreamAtChange" if stream else "ChangeView"):
         if field in template:
             form[field] = template[field]
+    if "LimitView" in template:  # in depot syntax or in the client's
+        old, new = (f"//{name}/" for name in (template["Client"], client.name))
+        form["LimitView"] = [line.replace(old, new) for line in template["LimitView"]]
+    # A stream's view is not taken from the form.
+    views = ("LimitView",) if stream else ("View", "ChangeView", "LimitView")
+    if not encoding.is_intact(*(form.get(field, []) for field in views)):
+        raise ConfigError(
+            f"the view of {main.name} cannot be copied, because it has a name that is not UTF-8;"
+            f" to put a wildcard in that name's place, run: p4 client {main.name}"
+        )
     # Without a host, an agent in a container can use it too.
     for field in ("Host", "AltRoots"):
         form.pop(field, None)
@@ -179,13 +197,24 @@ def selection(client: Client, sparse: Sequence[str]) -> list[str]:
 
 
 def _sync(client: Client, files: Sequence[str], threads: int, each: Callable[[], None]) -> None:
-    parallel = f"--parallel=threads={threads}" if threads > 1 else "--parallel=0"
+    """Settings files in the depot may be left out, as they are from the user's own sync."""
+    run = partial(client.connection.run, client.name, "sync", each=each)
+    if threads > 1 and client.connection.allows_threads:
+        # Without a flag, the server may use a number of threads that it does allow.
+        for flags in ([f"--parallel=threads={threads}"], []):
+            try:
+                run(*flags, *files)
+                return
+            except Rejected as error:
+                if errors.PROTECTED in error.ids:  # that thread may have left other files too
+                    break
+                if not error.ids & errors.PARALLEL_REFUSED:
+                    raise
     try:
-        client.connection.run(client.name, "sync", parallel, *files, each=each)
+        run("--parallel=0", *files)
     except Rejected as error:
-        if not error.ids & errors.PARALLEL_REFUSED:
+        if error.ids != {errors.PROTECTED}:
             raise
-        client.connection.run(client.name, "sync", *files, each=each)
 
 
 def _write_config(workspace: Workspace, from_depot: Sequence[str]) -> None:
@@ -202,13 +231,17 @@ def _write_config(workspace: Workspace, from_depot: Sequence[str]) -> None:
 
 def config_values(workspace: Workspace) -> dict[str, str]:
     values = settings.inherited(workspace.source) | _identity(workspace)
-    if "P4CLIENTPATH" in values:
+    if values.get("P4CLIENTPATH", settings.variable("P4CLIENTPATH")):
         values["P4CLIENTPATH"] = str(workspace.path)
     return values
 
 
 def _unshelve(client: Client, change: str) -> None:
-    client.run("unshelve", "-s", change, "-f")  # all files are writable, and none is edited yet
+    # A shelf may also hold an edit of the stream's spec, which would change the view.
+    is_stream = "Stream" in client.form("client", "-o", client.name)
+    only_files = ("-Af", client.everything) if is_stream else ()
+    # `-f`, because all files are writable. None is edited yet.
+    client.run("unshelve", "-s", change, "-f", *only_files)
     opened = {file.depot_file for file in client.opened().values()}
     if left := sorted(set(client.shelved_files(change)) - opened):
         raise CommandFailed(

@@ -20,21 +20,34 @@ _EMPTY_ANSWERS = frozenset(
         6526,  # not opened on this client
         6532,  # up to date
         6538,  # none at that change
+        6539,  # none at that date, which an automatic label may name
         6540,  # none in that have list
         6541,  # none in that label
+        6542,  # none at that revision, likewise
+        6621,  # not in the view, too
+        7045,  # no such unloaded client
+        19618,  # none left by LimitView
     }
 )
 
 PARALLEL_REFUSED = frozenset({6940, 7044})
 UNKNOWN_CHANGE = 6170
+NO_UNLOAD_DEPOT = frozenset({6851, 7780})
+NEEDS_CHARSET = 7190
+PROTECTED = 8298
+"""A recent client lets no server read or write a settings file."""
+
+RELOAD = "To get it back, run: {p4} reload -c {client}"
 
 _ADVICE = {
     (7189, 7480, 7486): "To log in, run: {p4} login",
     (8059,): "To give your second factor, run: {p4} login2",
     (3120,): "Check the fingerprint with your administrator, then run: {p4} trust",
     (3121,): "Only if your administrator confirms the new fingerprint, run: {p4} trust -f",
-    (7190,): "The server is in Unicode mode. Run: p4 set P4CHARSET=utf8",
-    (7191,): "The server is not in Unicode mode. Run: p4 set P4CHARSET=none",
+    # Not by `p4 set`, which would hold for the user's other servers too.
+    (NEEDS_CHARSET,): "The server is in Unicode mode. In your P4CONFIG file, set P4CHARSET=utf8",
+    (7191,): "The server is not in Unicode mode. In your P4CONFIG file, set P4CHARSET=none",
+    (6846,): RELOAD,
     (4128, 4157, 6597, 6644): (
         "Narrow your client's view, or ask an administrator to raise your group's limit."
         " To see the limits, run: {p4} groups -v {user}"
@@ -65,16 +78,23 @@ class Rejected(CommandFailed):
         self.ids = frozenset(ids)
 
 
-def explain(command: str, trouble: Sequence[Message], port: str, user: str) -> WorkpenError:
+def explain(
+    command: str, trouble: Sequence[Message], port: str, user: str, client: str
+) -> WorkpenError:
     said = "\n  ".join(list(dict.fromkeys(message.text for message in trouble))[:6])
     ids = [message.id for message in trouble]
     for known, advice in _ADVICE.items():
         if set(known).intersection(ids):
-            fix = advice.format(p4=command_line(port, user), user=shlex.quote(user))
+            fix = advice.format(p4=command_line(port, user), user=shlex.quote(user), client=client)
             return CommandFailed(f"p4 {command} failed: {said}\n{fix}")
     if any(message.generic == _COMMUNICATION for message in trouble):
         return unreachable(said, port, user)
     return Rejected(f"p4 {command} failed: {said}", ids)
+
+
+def unloaded(port: str, user: str, client: str) -> CommandFailed:
+    fix = RELOAD.format(p4=command_line(port, user), client=client)
+    return CommandFailed(f"the client {client} has been unloaded. {fix}")
 
 
 def unreachable(said: str, port: str, user: str) -> Unreachable:

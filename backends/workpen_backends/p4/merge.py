@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workpen import Conflict, Snapshot, WorkpenError, log, platform, summary
-from workpen_backends.p4 import combine, filetypes, open_files, trees
+from workpen_backends.p4 import combine, encoding, filetypes, open_files, trees
 from workpen_backends.p4.client import Client, Open
 from workpen_backends.p4.content import same
 from workpen_backends.p4.landing import FileTrial, require_unchanged
@@ -158,6 +158,6 @@ class Merge(FileTrial):
 def _describe(client: Client, number: str, more: str) -> None:
     with suppress(WorkpenError):  # the merge stands without it
         form = client.form("change", "-o", number)
-        if more.strip() not in form["Description"]:
+        if encoding.is_intact(*form.values()) and more.strip() not in form["Description"]:
             form["Description"] = f"{form['Description'].rstrip()}\n\n{more}"
             client.run("change", "-i", form=form)

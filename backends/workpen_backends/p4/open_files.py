@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
-from workpen import batches
+from workpen import batches, platform
+from workpen_backends.p4 import filetypes
 from workpen_backends.p4.client import Client, Open
 from workpen_backends.p4.errors import Rejected
 
@@ -57,7 +59,7 @@ def _commands(
 ) -> list[tuple[tuple[str, ...], list[str]]]:
     """Files that take the same command share it. Moves come last: their sources must be open."""
     shared = defaultdict[tuple[str, ...], list[str]](list)
-    moves = []
+    moves, executables = [], []
     for path, file in sorted(wanted.items()):
         change = ("-c", file.change)
         typed = (*change, "-t", file.type) if file.type else change
@@ -66,6 +68,8 @@ def _commands(
                 shared["reopen", *typed].append(now[path].depot_file)
         elif file.plain_action == "add":
             shared["add", "-f", "-I", *typed].append(client.local(path))
+            if not file.type and _is_empty_program(client.root / path):
+                executables.append(client.file(path))
         elif file.plain_action == "delete":
             shared["delete", "-k", *change].append(client.file(path))
         elif file.plain_action == "edit":
@@ -74,7 +78,13 @@ def _commands(
             source = client.file(file.partner)
             shared["edit", "-k", *change].append(source)
             moves.append((("move", "-k", *typed), [source, client.file(path)]))
-    return [*shared.items(), *moves]
+    return [*shared.items(), (("reopen", "-t", "+x"), executables), *moves]
+
+
+def _is_empty_program(place: Path) -> bool:
+    """`p4 add` takes an empty file for plain text, without a look at its mode."""
+    is_empty = platform.HAS_FILE_MODES and place.is_file() and not place.stat().st_size
+    return is_empty and filetypes.mode_on_disk(place) == "executable"
 
 
 def attempt(client: Client, *argv: str) -> list[str]:

@@ -1,11 +1,13 @@
 """Which client is the user's, which is a workspace's, and the connections to their servers."""
 
+import os
+import tempfile
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
-from workpen import Cancelled, ConfigError, WorkpenError, Workspace, log
+from workpen import Cancelled, ConfigError, WorkpenError, Workspace, is_folder, log
 from workpen_backends.p4 import PerforceBackend, settings
 from workpen_backends.p4.client import Client
 from workpen_backends.p4.runner import Connection
@@ -27,6 +29,8 @@ class Stored(TypedDict):
     """The user's client."""
     revision: str
     """What was synced: a change, a label, or the client whose have list was copied."""
+    since: NotRequired[int]
+    """The server's newest change when it was made. What it submits has a higher number."""
     links: NotRequired[list[str]]
     """Its `symlink` folders."""
     marked: NotRequired[list[str]]
@@ -50,7 +54,7 @@ class P4Repository(PerforceBackend):
     """What all the backend's jobs have in common. Settings come only from the main checkout."""
 
     @cached_property
-    def _connections(self) -> dict[tuple[str, str], Connection]:
+    def _connections(self) -> dict[tuple[str, str, Path], Connection]:
         return {}
 
     @cached_property
@@ -61,21 +65,25 @@ class P4Repository(PerforceBackend):
             raise ConfigError(f"P4CLIENT is not set in {source}; run: p4 set P4CLIENT=NAME")
         root = _root(connection, name)
         if root is None:
+            Client(connection, name, source).exists()  # which says so if it is only unloaded
             raise ConfigError(
                 f"{connection.port} has no client {name} for this host; to see yours, run:"
                 f" p4 clients -u {connection.user}"
             )
-        if root != source:
+        if root.resolve() != source:
             raise ConfigError(
                 f"the root of the client {name} is {root}, but its P4CONFIG file is in {source}\n"
                 f"Move {source / (settings.config_name() or '')} to the root, and run workpen there"
             )
-        return Client(connection, name, root)
+        return Client(connection, name, source, stated_root=root)
 
     def client(self, workspace: Workspace) -> Client:
         """On the server and as the user that made it, whatever the settings say by now."""
         data = stored(workspace)
-        return Client(self._connection(data["port"], data["user"]), data["client"], workspace.path)
+        connection = self._connection(data["port"], data["user"])
+        if connection.setting("P4CLIENTPATH") and (folder := self._with_own_path(workspace)):
+            connection = self._connection(data["port"], data["user"], folder)
+        return Client(connection, data["client"], workspace.path)
 
     def shares_server(self, workspace: Workspace) -> bool:
         """Whether the user's settings still name the server that has the workspace."""
@@ -92,13 +100,30 @@ class P4Repository(PerforceBackend):
         for connection in self._connections.values():
             connection.close()
 
-    def _connection(self, port: str, user: str) -> Connection:
+    def _with_own_path(self, workspace: Workspace) -> Path | None:
+        """A folder that has the user's settings, but a P4CLIENTPATH for this workspace.
+
+        Perforce's client touches no file outside that path, and only a P4CONFIG file can change
+        it for one connection. The workspace's own file will not do: an agent can edit it.
+        """
+        if not ((name := settings.config_name()) and is_folder(workspace.home)):
+            return None
+        # Revisions are printed to a scratch folder, among our own files or the temporary ones.
+        ours = os.path.commonpath([workspace.home, self.context.state])
+        allowed = ";".join((str(workspace.path), ours, tempfile.gettempdir()))
+        values = settings.inherited(self.context.source) | {"P4CLIENTPATH": allowed}
+        if settings.read(workspace.home / name) != values:
+            settings.write(workspace.home / name, values)
+        return workspace.home
+
+    def _connection(self, port: str, user: str, folder: Path | None = None) -> Connection:
+        folder = folder or self.context.source
         for known in self._connections.values():
-            if (known.port, known.user) == (port, user):
+            if (known.port, known.user, known.folder) == (port, user, folder):
                 return known
         timeouts = Timeouts(self.context.timeout, self.context.options["timeout"])
-        connection = Connection(self.context.source, timeouts, port=port, user=user)
-        return self._connections.setdefault((port, user), connection)
+        connection = Connection(folder, timeouts, port=port, user=user)
+        return self._connections.setdefault((port, user, folder), connection)
 
 
 def ask_root(start: Path) -> Path | None:
@@ -112,10 +137,10 @@ def ask_root(start: Path) -> Path | None:
     except WorkpenError as error:  # the folder may have nothing to do with Perforce
         log.warning("whether %s is in a Perforce client is unknown: %s", start, error)
         return None
-    return root if root and start.is_relative_to(root) else None
+    return root.resolve() if root and start.is_relative_to(root.resolve()) else None
 
 
 def _root(connection: Connection, name: str) -> Path | None:
     """`info` picks among the client's alternative roots, and needs no login."""
     root = Path(Client(connection, name, Path()).form("info").get("clientRoot", ""))
-    return root.resolve() if root.is_absolute() else None
+    return root if root.is_absolute() else None

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping
 
 from workpen import Cone, Workspace, ancestors
+from workpen_backends.p4 import settings
 from workpen_backends.p4.client import DELETIONS, Client, Revision
 from workpen_backends.p4.create import selection
+from workpen_backends.p4.repository import stored
 
 Revisions = Mapping[str, Revision]
 
@@ -29,7 +31,7 @@ def following(main: Client, workspace: Workspace, have: Revisions) -> tuple[Revi
     """Each file at the newer of the two clients' revisions, and the newest change in either."""
     theirs = main.have()
     own_level = level(workspace, have)
-    main_level = max(_newest(theirs), main.latest_change("-c", main.name))
+    main_level = max(_newest(theirs), main.latest_submit(since=_newest(theirs)))
     wanted, is_chosen = dict(have), selector(workspace, have)
     for path, revision in theirs.items():
         if is_chosen(path) and (path not in have or revision.change > have[path].change):
@@ -48,13 +50,18 @@ def following(main: Client, workspace: Workspace, have: Revisions) -> tuple[Revi
 
 
 def selector(workspace: Workspace, have: Revisions) -> Callable[[str], bool]:
-    """Whether a sparse workspace takes a file."""
-    if not workspace.sparse:
-        return lambda path: True
+    """Whether a workspace takes a file. A new settings file could lead `p4` to another client."""
     whole, above = map(set, Cone.of(workspace.sparse))
-    return lambda path: (
-        path in have or ancestors(path)[0] in above or not whole.isdisjoint(ancestors(path))
-    )
+
+    def is_chosen(path: str) -> bool:
+        if path in have:
+            return True
+        if settings.is_settings_file(path, stored(workspace)["config"]):
+            return False
+        folders = ancestors(path)
+        return not workspace.sparse or folders[0] in above or not whole.isdisjoint(folders)
+
+    return is_chosen
 
 
 def _newest(have: Revisions) -> int:

@@ -15,6 +15,14 @@ NO_CLIENT = f"{CLIENT_PREFIX}check-has-no-client"
 LINKS_FILE = ".workpen-p4ignore"
 """The ignore rules for a workspace's `symlink` folders."""
 
+# Perforce's client 2026.1 refuses to sync these, whatever P4CONFIG is.
+_PROTECTED = (".p4config", "p4config.txt", ".p4enviro", "p4enviro.txt")
+
+
+def is_settings_file(path: str, config: str) -> bool:
+    """Whether it has the name of the P4CONFIG file, `config`, or a usual name for such files."""
+    return path.rpartition("/")[2] in (config, *_PROTECTED)
+
 
 def read(file: Path) -> dict[str, str]:
     """The `NAME=value` lines of a P4CONFIG or P4ENVIRO file. An unreadable one has none."""

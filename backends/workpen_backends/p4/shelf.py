@@ -31,7 +31,7 @@ class Shelf:
                     f" {refusal.reason}\n"
                     "Move or ignore what does not belong in the depot, and try again"
                 )
-            client.run("shelve", "-a", "submitunchanged", "-c", number)
+            client.shelve(number, "-a", "submitunchanged")
             if left := self._lacking():
                 raise CommandFailed(
                     f"the shelf in change {number} lacks {', '.join(left[:5])};"

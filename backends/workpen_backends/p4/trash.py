@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workpen import CommandFailed, Workspace, argument, is_folder, log, read_json, write_json
-from workpen_backends.p4 import create, open_files, settings
+from workpen_backends.p4 import create, encoding, open_files, settings
 from workpen_backends.p4.client import Client, Open, Pending
 from workpen_backends.p4.content import is_file
 from workpen_backends.p4.errors import Rejected
@@ -22,7 +22,8 @@ class Trash(P4Repository):
         client = self.client(workspace)
         if not client.exists():
             return
-        opened = client.opened()
+        opened, stream = client.open_state()
+        stream_shelf = _shelve_stream(client, workspace) if stream else ""
         have = {path: str(it) for path, it in client.have().items() if path not in opened}
         have |= {path: f"{f.depot_file}#{f.revision}" for path, f in opened.items() if not f.is_new}
         state = {
@@ -30,6 +31,7 @@ class Trash(P4Repository):
             "have": list(have.values()),
             "opened": opened,
             "pending": client.pending(),
+            "stream shelf": stream_shelf,
         }
         write_json(saved_file(workspace), state, flush=True)
 
@@ -38,8 +40,11 @@ class Trash(P4Repository):
         client, main = self.client(workspace), stored(workspace)["main"]
         if not client.exists():
             return
-        if client.opened():
+        opened = client.open_state()
+        if opened.files:
             client.run("revert", "-k", "//...")
+        if opened.stream:
+            client.run("revert", "-So")
         for change in client.pending():
             if not change.shelved:
                 _delete_change(client, change.number)
@@ -70,6 +75,9 @@ class Trash(P4Repository):
         numbers: dict[str, str] = {}
         for change in (Pending(*fields) for fields in saved["pending"]):
             numbers[change.number] = _restore_change(client, main, change, taken=numbers.values())
+        shelf = saved.get("stream shelf")
+        if numbers.get(shelf, "default") != "default" and not client.open_state().stream:
+            client.run("unshelve", "-s", shelf, "-As")
         if not is_folder(client.root):  # the have list must not claim files that are not there
             return
 
@@ -106,7 +114,7 @@ class Trash(P4Repository):
                     client.name,
                     client.name,
                 )
-            elif not client.pending():
+            elif not (client.pending() or client.open_state().stream):
                 client.run("client", "-d", client.name)
 
 
@@ -132,6 +140,14 @@ def _rebuild(main: Client, client: Client, workspace: Workspace) -> None:
     )
 
 
+def _shelve_stream(client: Client, workspace: Workspace) -> str:
+    """Only a shelf keeps an edit of a stream's spec with the version that it started from."""
+    number = client.new_change(f"The stream's spec, as the workspace {workspace.name} edited it")
+    client.run("reopen", "-c", number, "-So")
+    client.shelve(number, "-As")
+    return number
+
+
 def _delete_change(client: Client, number: str) -> None:
     for job in client.form("change", "-o", number).get("Jobs", ()):
         client.run("fix", "-d", "-c", number, job.split()[0])
@@ -142,7 +158,8 @@ def _transfer(owner: Client, number: str, to: str) -> bool:
     with suppress(Rejected):
         form = owner.form("change", "-o", number)
         is_idle = form["Status"] == "pending" and not form.get("Files")
-        if is_idle and form["Client"] == owner.name and owner.run("clients", "-e", to):
+        can_pass = is_idle and form["Client"] == owner.name and encoding.is_intact(*form.values())
+        if can_pass and owner.run("clients", "-e", to):
             form["Client"] = to
             owner.run("change", "-i", form=form)
             return bool(owner.form("change", "-o", number)["Client"] == to)

@@ -23,6 +23,8 @@ class Scan(NamedTuple):
     untracked: Collection[str]
     ignored: Collection[str]
     """Files and whole folders."""
+    stream: str
+    """The stream whose spec is open, if any."""
 
     @property
     def paths(self) -> set[str]:
@@ -30,7 +32,7 @@ class Scan(NamedTuple):
 
 
 def read(client: Client, workspace: Workspace) -> Scan:
-    have, opened, rules = client.have(), client.opened(), IgnoreRules(client)
+    have, (opened, stream), rules = client.have(), client.open_state(), IgnoreRules(client)
     known = {*have, *opened}
     folders = {path.rpartition("/")[0] for path in known}
     folders |= {outer for folder in folders for outer in ancestors(folder)}
@@ -49,7 +51,12 @@ def read(client: Client, workspace: Workspace) -> Scan:
     changed = (unopened - present) | client.differing(touched)
     unknown = present - known - ours
     ignored.update(filter(rules.ignores, unknown))
-    return Scan(have, opened, present, changed, unknown - ignored, ignored)
+    return Scan(have, opened, present, changed, unknown - ignored, ignored, stream)
+
+
+def _read_without_folder(client: Client) -> Scan:
+    opened, stream = client.open_state()
+    return Scan({}, opened, (), (), (), (), stream)
 
 
 class Inspect(P4Repository):
@@ -66,7 +73,7 @@ class Inspect(P4Repository):
         has_folder = is_folder(client.root)
         if not client.exists():
             return Status.unknown(f"the client {client.name} is gone") if has_folder else Status()
-        found = read(client, workspace) if has_folder else Scan({}, client.opened(), (), (), (), ())
+        found = read(client, workspace) if has_folder else _read_without_folder(client)
         self._scans[workspace] = found
         unresolved = {path for path, file in found.opened.items() if file.unresolved}
         marked = (path for path in stored(workspace).get("marked", ()) if path in found.present)
@@ -86,7 +93,10 @@ class Inspect(P4Repository):
             *(Work("operation", f"resolve of {path}") for path in unresolved),
             *map(pending_work, pending),
         ]
-        landed = stored(workspace).get("landed") or client.latest_change("-c", client.name)
+        if found.stream:
+            work.append(Work("operation", f"edit of the spec of {found.stream}"))
+        data = stored(workspace)
+        landed = data.get("landed") or client.latest_submit(data.get("since", 0))
         published = bool(shelves) and not (landed or (workspace.home / LEDGER).exists())
         return Status(sorted(work), landed=bool(landed), published=published)
 
