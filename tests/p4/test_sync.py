@@ -59,6 +59,15 @@ def test_work_that_a_sync_finds_submitted_has_landed(checkout, workspaces):
     assert workspaces.sweep(merged=True) == [workspace]
 
 
+def test_a_move_that_a_sync_finds_submitted_is_no_longer_open(checkout, workspaces):
+    workspace = workspaces.create("one")
+    move(workspace.path, "README", "MOVED")
+    workspaces.merge(workspace)
+    checkout.commit_main()
+    workspaces.sync(workspace)
+    assert (opened(workspace.path), workspaces.status(workspace).landed) == ({}, True)
+
+
 def test_a_change_that_only_deletes_is_followed_and_never_undone(checkout, workspaces):
     older = workspaces.create("older")
     submit(checkout.path, {"docs/guide.txt": None})

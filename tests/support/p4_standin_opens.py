@@ -208,6 +208,7 @@ class OpenCommands(FileCommands):
     def p4_submit(self, flags, arguments):
         client, pending = self.client, flags.get("c", "default")
         files = self.files_in(self.client_name, pending)
+        assert not any("unresolved" in client.opened[it] for it in files), "it needs a resolve"
         contents = {file: self._fetch(file, protect=True) for file in files}
         text = flags.get("d") or self.depot.changes.pop(int(pending)).description
         number = next(self.depot.numbers)  # so changes are numbered in the order of their submits

@@ -74,7 +74,7 @@ class Sync(FileTrial):
     def _is_submitted(self, path: str) -> bool:
         """Whether the workspace had changed this file, and the depot now has all of that."""
         item, merged = self._outcome.items[path], self._outcome.files[path]
-        is_work = not same(item.content, self._work.base(item.origin))
+        is_work = item.path != item.origin or not same(item.content, self._work.base(item.origin))
         return (
             is_work and item.path not in self.conflicts and same(merged, self._tree.content(path))
         )
