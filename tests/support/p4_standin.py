@@ -17,7 +17,9 @@ import socket
 import socketserver
 import threading
 from contextlib import closing, contextmanager, suppress
+from importlib.metadata import version
 
+from support.needs import require
 from support.p4_standin_forms import FormCommands
 from support.p4_standin_login import LoginCommands
 from support.p4_standin_opens import OpenCommands
@@ -75,6 +77,8 @@ class _Request(OpenCommands, FormCommands, LoginCommands):
 
 class StandIn(Depot):
     def __init__(self):
+        # An older one holds Python's global lock while it connects, which would stop the server.
+        require(version("p4python") >= "2025.2", "the stand-in needs p4python 2025.2")
         super().__init__()
         self.before = lambda argv: None
         """Called with each command line, in the server. It may raise `Failure` or `Hangup`."""
