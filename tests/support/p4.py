@@ -93,7 +93,8 @@ def shelve(folder, files):
 def open_everything(folder):
     """As `p4 reconcile` does, and with the type that each file's mode calls for."""
     for path, (action, _) in opened(folder).items():
-        if action == "delete" and os.path.lexists(folder / unquote(path)):
+        is_there = os.path.lexists(folder / unquote(path, errors="surrogateescape"))
+        if action in (("delete",) if is_there else ("add", "edit")):
             p4(folder, "revert", "-k", file(folder, path))
     rows = p4(folder, "fstat", "-Op", file(folder) + "#have")
     synced = {unquote(row["clientFile"].split("/", 3)[3]): row for row in rows}
