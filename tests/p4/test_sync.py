@@ -1,7 +1,7 @@
 import pytest
 
 from support.p4 import edit, file, move, new_change, opened, p4, submit
-from support.p4_standin_state import Failure
+from support.p4_standin_wire import Hangup
 from support.shell import write
 from workpen import Conflict, Refused, Unreachable
 from workpen.testing.checkout import readme_with
@@ -57,6 +57,15 @@ def test_work_that_a_sync_finds_submitted_has_landed(checkout, workspaces):
     workspaces.sync(workspace)
     workspaces.sync(idle)
     assert workspaces.sweep(merged=True) == [workspace]
+
+
+def test_a_move_that_a_sync_finds_submitted_is_no_longer_open(checkout, workspaces):
+    workspace = workspaces.create("one")
+    move(workspace.path, "README", "MOVED")
+    workspaces.merge(workspace)
+    checkout.commit_main()
+    workspaces.sync(workspace)
+    assert (opened(workspace.path), workspaces.status(workspace).landed) == ({}, True)
 
 
 def test_a_change_that_only_deletes_is_followed_and_never_undone(checkout, workspaces):
@@ -132,7 +141,7 @@ def test_a_sync_that_an_outage_stopped_is_finished_later(stand_in, checkout, wor
 
     def drop(argv):
         if argv[0] == "sync":
-            raise Failure(3087, generic=0x26)
+            raise Hangup
 
     stand_in.before = drop
     with pytest.raises(Unreachable):

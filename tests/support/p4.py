@@ -13,14 +13,25 @@ import P4
 from support.p4_standin_merge import Side, merge
 from support.shell import write
 from workpen.testing import FILES, Checkout
+from workpen_backends.p4.encoding import decoded
 
 
 def p4(folder, *args, form=None):
     """Run a command as the user would in `folder`, and return its records."""
-    with P4.P4(cwd=str(folder), exception_level=1).connect() as connection:
+    with P4.P4(cwd=str(folder), exception_level=1, encoding="raw").connect() as connection:
         if form:
             connection.input = form
-        return connection.run(*map(str, args))
+        return decoded(connection.run(*(os.fsencode(str(arg)) for arg in args)))
+
+
+def configure(folder, **settings):
+    with (folder / ".p4config").open("a") as config:
+        config.writelines(f"{name}={value}\n" for name, value in settings.items())
+
+
+def change_client(folder, **fields):
+    form = p4(folder, "client", "-o", P4.P4(cwd=str(folder)).client)[0]
+    p4(folder, "client", "-i", form=form | fields)
 
 
 def file(folder, path="..."):
@@ -82,7 +93,8 @@ def shelve(folder, files):
 def open_everything(folder):
     """As `p4 reconcile` does, and with the type that each file's mode calls for."""
     for path, (action, _) in opened(folder).items():
-        if action == "delete" and os.path.lexists(folder / unquote(path)):
+        is_there = os.path.lexists(folder / unquote(path, errors="surrogateescape"))
+        if action in (("delete",) if is_there else ("add", "edit")):
             p4(folder, "revert", "-k", file(folder, path))
     rows = p4(folder, "fstat", "-Op", file(folder) + "#have")
     synced = {unquote(row["clientFile"].split("/", 3)[3]): row for row in rows}
