@@ -6,7 +6,7 @@ from support.git import GitCheckout
 
 pytest_plugins = ["support.servers"]
 
-_INHERITED = ("GIT_", "HG", "P4", "SVN_", "WORKPEN_", "XDG_", "CLAUDE", "ANTHROPIC")
+_INHERITED = ("GIT_", "HG", "JJ_", "P4", "SVN_", "WORKPEN_", "XDG_", "CLAUDE", "ANTHROPIC")
 
 
 def pytest_xdist_auto_num_workers():
@@ -33,6 +33,9 @@ def home(tmp_path_factory, monkeypatch):
         "[maintenance]\nauto = false\n"
     )
     (folder / ".hgrc").write_text("[ui]\nusername = Test <test@example.invalid>\n")
+    (folder / ".jjconfig.toml").write_text(
+        '[user]\nname = "Test"\nemail = "test@example.invalid"\n'
+    )
     return folder
 
 

@@ -207,7 +207,7 @@ def test_a_create_imports_nothing_heavy(repo, tmp_path, monkeypatch):
         "xml",
         "pytest",
     }
-    others = {f"workpen_backends.{name}" for name in ("command", "hg", "p4", "svn")}
+    others = {f"workpen_backends.{name}" for name in ("command", "hg", "jj", "p4", "svn")}
     assert imported & (heavy | others | {"workpen.claude", "workpen.batch"}) == set()
 
 

@@ -36,6 +36,8 @@ class Context:
     """Reads this backend's workspaces, apart from those in the trash."""
     trashed: Callable[[], list[Workspace]]
     """Reads those in the trash. Each `path` is where its files lie now."""
+    colocated: Sequence[type["IsolationBackend"]] = ()
+    """The other backends whose VCS shares the main checkout, as jj may with git."""
 
     def lock(self, name: str = "repository") -> AbstractContextManager[object]:
         """Exclude other threads and processes. Not re-entrant; keep checkouts outside it."""
@@ -116,6 +118,10 @@ class IsolationBackend(ABC):
         """Say what the backend lacks on this machine, and how to install it."""
         return None
 
+    @classmethod
+    def forget_branch(cls, root: Path, name: str) -> None:
+        """A colocated backend is about to delete this branch. If this raises, the branch stays."""
+
     def resolve(self, base: str) -> str:
         """Fix "fresh", "head", a revision or a request (see `request_number`) to one revision."""
         return base
@@ -187,6 +193,9 @@ class IsolationBackend(ABC):
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
         """Keep `symlink` folders out of commits. A rule such as `build/` matches no link."""
+
+    def leave_untracked(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        """Keep what `setup` has left out of commits, if the VCS adds new files by itself."""
 
     def shared_hooks(self) -> Sequence[Path]:
         """Hooks and settings files that a workspace can write, and the main checkout runs."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import ClassVar, Protocol, runtime_checkable
 
 from workpen.backend.base import Context, IsolationBackend
-from workpen.errors import CommandFailed, NameTaken, Unreachable, log
+from workpen.errors import BackendUnavailable, CommandFailed, NameTaken, Unreachable, log
 from workpen.model import Workspace
 
 
@@ -146,8 +146,21 @@ def drop(backend: IsolationBackend, workspace: Workspace, *, force: bool) -> Non
             if kept := not force and backend.is_only_copy(workspace, state.tip):
                 log.warning("the branch %s is kept: nothing else holds its commits", name)
             elif not backend.branch_checkout(workspace):
-                backend.move_branch(workspace, name, state.tip, None)
+                kept = _stays_for_colocated(backend.context, name)
+                if not kept:
+                    backend.move_branch(workspace, name, state.tip, None)
         backend.context.set_fork(name, workspace.fork if kept else None)
+
+
+def _stays_for_colocated(context: Context, name: str) -> bool:
+    """A VCS that shares the branches may take a deletion that it was not told of for the user's."""
+    try:
+        for other in context.colocated:
+            other.forget_branch(context.source, name)
+    except (BackendUnavailable, CommandFailed) as error:
+        log.warning("the branch %s is kept: %s", name, error)
+        return True
+    return False
 
 
 def bring_back(backend: IsolationBackend, workspace: Workspace) -> None:

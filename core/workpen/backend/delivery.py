@@ -136,6 +136,11 @@ class Changes(ABC):
         return False
 
     @property
+    def message(self) -> str | None:
+        """The message that the uncommitted work has already, in a VCS that allows for one."""
+        return None
+
+    @property
     def check_variables(self) -> Mapping[str, str]:
         """What `check` needs in place of those variables that lead the VCS to the workspace."""
         return {}

@@ -77,7 +77,7 @@ class Source:
             )
 
     def require_message(self, changes: Changes, message: str | None) -> None:
-        if changes.needs_commit and not (message and message.strip()):
+        if changes.needs_commit and not (changes.message or message or "").strip():
             raise Refused(f"{self.name} has uncommitted work; commit it, or pass -m MESSAGE")
 
     def refuse_stranded(self, changes: Changes, verb: str) -> None:

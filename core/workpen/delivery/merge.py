@@ -54,8 +54,8 @@ def merge(
 
         checker.check_merged(trial)
         if changes.needs_commit:
-            message = options.message if options.method == "squash" else None
-            changes = changes.commit(str(options.message))
+            message = options.message if options.method == "squash" or changes.message else None
+            changes = changes.commit(str(changes.message or options.message))
             trial = _try(project, source, changes, options._replace(message=message))
         trial.prepare(lambda: checker.check_out(trial))
         checker.check_merged(trial)  # a hook or the agent may have changed the files
@@ -79,7 +79,7 @@ def dry_run(project: Project, record: Record, target: Record | None, options: Op
         source.require_ready()
         with source.reading(target) as changes:
             result = _result(source, _try(project, source, changes, options), is_done=False)
-            if changes.needs_commit and not options.message:
+            if changes.needs_commit and not (changes.message or options.message):
                 return replace(result, message=f"{result}\n  its uncommitted work needs -m MESSAGE")
             return result
 

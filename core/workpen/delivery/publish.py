@@ -48,7 +48,7 @@ def _checked(source: Source, checker: Checker, changes: Changes, message: str | 
     """Check before the commit, so that a failure leaves none, and again if that differs."""
     checker.check_alone(changes)
     if changes.needs_commit:
-        changes = changes.commit(str(message))
+        changes = changes.commit(str(changes.message or message))
         source.refuse_included(changes)
         checker.check_alone(changes)
     elif checker.script and changes.pushes_files:

@@ -109,7 +109,9 @@ def _set_up(project: Project, backend: IsolationBackend, record: Record, carried
         project.progress(Progress("setting up"))
         run_script("setup", script, workspace, cwd=workspace.path, env={SERVICE: workspace.id})
     if script or backend.ran_hooks:
-        work.note_provisioned(workspace, _files_with_work(backend, record) - carried)
+        given = sorted(_files_with_work(backend, record) - carried)
+        work.note_provisioned(workspace, given)
+        backend.leave_untracked(workspace, given)
 
 
 def _carry(backend: IsolationBackend, record: Record) -> set[str]:

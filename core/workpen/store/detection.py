@@ -62,14 +62,23 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     return Location(source, backend, settings, _state_folder(source, found))
 
 
+def marked(folder: Path) -> list[str]:
+    """The backends that have their own folder here, such as `.git`."""
+    return [name for name in plugins.installed() if os.path.lexists(folder / f".{name}")]
+
+
 def _innermost(start: Path) -> Found | None:
     """Try first the backend whose folder, such as `.git`, is nearest, to avoid loading others."""
     names = plugins.installed()
     for folder in (start, *start.parents):
-        marked = [name for name in names if os.path.lexists(folder / f".{name}")]
-        if found := _nearest(marked, start):
+        if found := _nearest(here := marked(folder), start):
+            if found.root != folder:  # a linked checkout has the mark of only one system
+                there = _nearest(marked(found.root), found.root)
+                found = (
+                    max(found, there, key=_rank) if there and there.root == found.root else found
+                )
             rivals = plugins.third_party() if folder == start else names
-            other = _nearest(_loadable(set(rivals) - set(marked)), start)
+            other = _nearest(_loadable(set(rivals) - set(here)), start)
             is_inner = other and other.root != folder and other.root.is_relative_to(folder)
             is_preferred = other and other.root == found.root and _rank(other) > _rank(found)
             return other if is_inner or is_preferred else found
@@ -100,8 +109,7 @@ def _rank(found: Found) -> tuple[int, int]:
 
 def _state_folder(source: Path, found: Found | None) -> Path:
     """One folder per main checkout, so that records are still found if the backend changes."""
-    marked = [name for name in plugins.installed() if os.path.lexists(source / f".{name}")]
-    for name in marked or ([found.backend] if found else []):
+    for name in marked(source) or ([found.backend] if found else []):
         if private := plugins.load(name).private_folder(source):
             return private / "workpen"
     digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]

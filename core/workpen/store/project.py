@@ -85,6 +85,7 @@ class Project:
             progress=self.progress,
             live=lambda: self._workspaces(self.store.live, name),
             trashed=lambda: self._workspaces(self.store.trash, name),
+            colocated=[plugins.load(it) for it in detection.marked(self.source) if it != name],
         )
         with closing(kind.implementation()(context)) as backend:
             yield backend

@@ -1,0 +1,151 @@
+"""Making a jj workspace, and the settings that keep its agent off other people's commits."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from workpen import (
+    CommandFailed,
+    Cone,
+    UsageError,
+    Workspace,
+    batches,
+    mirror,
+    request_number,
+    write_atomically,
+)
+from workpen_backends.jj import layout
+from workpen_backends.jj.checkout import Checkout
+from workpen_backends.jj.remote import Remote
+from workpen_backends.jj.repository import JjRepository, Stored, stored
+from workpen_backends.jj.runner import ROOT, Jj, fileset
+
+_MARK = ".jj/workpen-id"
+_WRAPPER = Path(__file__).with_name("wrapper.sh")
+_IMMUTABLE = 'revset-aliases."immutable_heads()"'
+
+
+class Create(JjRepository):
+    def resolve(self, base: str) -> str:
+        here = self._here()
+        if here is None and base == "head":
+            raise UsageError("jj does not know this git worktree's commit; give a branch as --base")
+        return self.find_commit(here or self.checkout(None), base)
+
+    def _here(self) -> Checkout | None:
+        """Where the command was started. None in a git worktree."""
+        for folder in (self.context.start, *self.context.start.parents):
+            if (folder / ".jj/repo").exists() and layout.repository_of(folder) == self.folder:
+                return Checkout(folder, str(folder), self.git)
+            if (folder / ".git").is_file():
+                return None
+        return self.checkout(None)
+
+    def find_commit(self, checkout: Checkout, revision: str) -> str:
+        """`head` and `@` mean those of `checkout`."""
+        if request_number(revision) is not None:
+            raise UsageError("on Jujutsu, give a request's branch: --branch NAME")
+        if revision == "fresh" and (tip := Remote(self).fresh()):
+            return tip
+        try:
+            found = checkout.jj.log("@-" if revision in ("fresh", "head") else revision)
+        except CommandFailed as error:
+            _ = checkout.top  # raises if it is the checkout that is at fault
+            raise UsageError(f"{revision!r} is no revision here: {error}") from None
+        if len(found) != 1:
+            raise UsageError(f"{revision!r} is {len(found)} commits; give a revision that is one")
+        if found[0].id == ROOT:
+            raise UsageError(f"{revision!r} has no commit yet; make one with: jj commit")
+        if found[0].workspaces:
+            raise UsageError(
+                f"{revision!r} is a working copy, which changes with each edit; give its parent,"
+                " or use --carry"
+            )
+        return found[0].id
+
+    def plan(self, workspace: Workspace, reuse: bool) -> None:
+        ref = f"refs/heads/{workspace.branch}"
+        if self.git("check-ref-format", ref, ok=(0, 1)).status:
+            workspace.branch = f"workpen-{workspace.id}"
+        name = f"{workspace.name}-{workspace.id[:8]}"
+        workspace.data.update(Stored(name=name, bases=[], landed=[]))
+
+    def create(self, workspace: Workspace) -> None:
+        workspace.path.mkdir()
+        # Operations that overlap have to be merged, so the long part comes after the lock.
+        with self.context.lock("operations"):
+            add_workspace(self.outside, stored(workspace)["name"], workspace.path, workspace.base)
+        self.relink(workspace)
+        (workspace.path / _MARK).write_text(workspace.id)
+        cone = Cone.of(workspace.sparse)
+        files = self.trees.files_in(workspace.base, cone.above) if workspace.sparse else ["."]
+        check_out(Jj(workspace.path), [*cone.whole, *files])
+
+    def finish(self, workspace: Workspace) -> None:
+        """All workspaces share the commits, and `jj squash` would amend the one below."""
+        (fork,) = self.reader.log(workspace.fork)
+        stored(workspace)["bases"] = [fork.change]
+        # jj moves any workspace off a commit that is immutable, so none may be included.
+        theirs = f"((working_copies() ~ @)- | change_id({fork.change})) ~ working_copies()::"
+        _set(workspace, _IMMUTABLE, f"({self.reader.setting(_IMMUTABLE)}) | ({theirs})")
+        (workspace.home / "bin").mkdir(exist_ok=True)
+        write_atomically(workspace.home / "bin/jj", _WRAPPER.read_bytes(), 0o700, flush=True)
+        if workspace.path.is_relative_to(self.context.source):
+            self._hide_from_git(workspace.path.relative_to(self.context.source))
+
+    def _hide_from_git(self, path: Path) -> None:
+        """jj passes over a workspace inside the main checkout, but `git add` would not."""
+        file = self.git.git_dir / "info/exclude"
+        rule = "/" + "".join(f"\\{it}" if it in "\\*?[ " else it for it in path.as_posix()) + "/\n"
+        file.parent.mkdir(exist_ok=True)
+        with file.open("a+", errors="surrogateescape") as rules:
+            rules.seek(0)
+            if rule not in rules:
+                rules.write(f"\n{rule}")
+
+    def leave_untracked(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        if paths:
+            tracked = Jj(workspace.path).setting("snapshot.auto-track")
+            _set(workspace, "snapshot.auto-track", f"({tracked}) ~ {fileset(paths)}")
+
+    ignore_links = leave_untracked
+
+    def carry(self, workspace: Workspace, skip: Collection[str]) -> None:
+        here = self._here()
+        assert here  # it has given the base
+        if here.top.conflicts or here.head != workspace.base:
+            raise UsageError(f"the work in {here.name} has conflicts, or is on another commit")
+        files = (it for it in here.untracked() if not (here.path / it).is_dir())
+        paths = {*here.changed, *files} - set(skip)
+        mirror(here.path, workspace.path, paths)
+        self.checkout(workspace).track(here.changed & paths)
+
+    def recognises(self, workspace: Workspace) -> bool:
+        mark = workspace.path / _MARK
+        return mark.is_file() and mark.read_text() in (workspace.id, "")  # emptied by a power cut
+
+    def relink(self, workspace: Workspace) -> None:
+        if (workspace.path / ".jj").is_dir():
+            layout.link(workspace.path, self.folder)
+            file = Jj(workspace.path)("config", "path", "--workspace").text
+            stored(workspace)["settings_file"] = file
+
+
+def add_workspace(jj: Jj, name: str, folder: Path, commit: str) -> None:
+    """Without files. Newer releases would make it a git worktree too, unless told not to."""
+    options = (f"--name={name}", "--sparse-patterns=empty", "--config=git.colocate=false")
+    jj("workspace", "add", *options, "-r", commit, folder)
+
+
+def check_out(jj: Jj, paths: Collection[str]) -> None:
+    for batch in batches(paths):
+        jj("sparse", "set", *(f"--add={path}" for path in batch))
+
+
+def _set(workspace: Workspace, key: str, value: str) -> None:
+    """Each key is set once or replaces its last line. A value may be too long for a command."""
+    file = Path(stored(workspace)["settings_file"])
+    lines = file.read_text("utf-8").split("\n") if file.exists() else []
+    others = (line for line in lines if line and not line.startswith(f"{key} = "))
+    text = "\n".join([*others, f"{key} = {json.dumps(value, ensure_ascii=False)}", ""])
+    file.write_text(text, "utf-8")

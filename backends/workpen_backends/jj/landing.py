@@ -1,0 +1,119 @@
+"""Moving a checkout onto a result that is worked out already, by one `jj rebase`.
+
+jj records the operation, writes the files, and then notes that they are up to date. That last step
+is the point of no return. Before it, the operation is reverted and the core puts the files back.
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from workpen import CommandFailed, Conflict, Refused, Trial, Workspace, delete_tree, overlapping
+from workpen_backends.jj.checkout import Checkout
+from workpen_backends.jj.runner import Commit, exact
+from workpen_backends.jj.trash import Trash
+
+if TYPE_CHECKING:
+    from workpen_backends.jj.changes import JjChanges
+
+_OPERATIONS_SEARCHED = 1000
+
+
+class Note(TypedDict):
+    token: str
+    """Among the arguments of the rebase, by which its operation is found."""
+    before: str
+    destination: str
+    bookmark: str | None
+    """One that goes along from `before` to `destination`."""
+    leaves_commits: bool
+    """Whether a sync leaves behind the commits up to `before`, because copies have landed."""
+
+
+class JjTrial(Trial):
+    """What merge and sync have in common."""
+
+    note: Note
+    result: Commit
+    """Has the checkout's files after `land`, apart from the edits that a merge lands beside."""
+    _roots = "@"
+    """The commits that are rebased, with all above them."""
+    _is_drafted = True
+    """Whether the destination is a commit that only the draft has."""
+
+    def __init__(self, changes: "JjChanges", checkout: Checkout, workspace: Workspace | None):
+        self._changes, self._checkout, self._workspace = changes, checkout, workspace
+        self._backend, self._trees = changes.backend, changes.backend.trees
+
+    def _arrive_at(self, old: str, result: Commit, destination: str) -> None:
+        self.result, self.revision = result, destination
+        differences = self._trees.differing(old, result.id)
+        self._added = [path for path, it in differences.items() if it.is_added]
+        self.conflicts = set(result.conflicts)
+        self.paths = {*differences, *self.conflicts}
+        self.edited = self._checkout.in_the_way(self._added, self.paths)
+        self.note = Note(
+            token=os.urandom(8).hex(),
+            before=self._checkout.head,
+            destination=destination,
+            bookmark=None,
+            leaves_commits=False,
+        )
+
+    def stage(self, folder: Path) -> None:
+        self._changes.draft.check_out(self.result.id, folder, self.paths)
+        delete_tree(folder / ".jj")
+
+    def land(self, staged: Path) -> None:
+        if self._is_drafted:
+            self._changes.draft.share()
+        seen, now = self._checkout, self._backend.checkout(self._workspace)
+        if (now.top.change, now.top.parents, now.unfinished) != (seen.top.change, [seen.head], []):
+            raise Refused(f"nothing was changed: {now.name} has moved meanwhile; try again")
+        written = self._trees.differing(seen.top.id, now.top.id)
+        if paths := overlapping({*written, *now.in_the_way(self._added, self.paths)}, self.paths):
+            raise Conflict(
+                "nothing was changed, because this was edited meanwhile", paths, "Try again"
+            )
+        self._before_rebase(now)
+        token = f"--config=workpen.landing='{self.note['token']}'"
+        now.jj("rebase", "--source", self._roots, "--onto", self.note["destination"], token)
+        _finish(self._backend, self._workspace, self.note)
+
+    def _before_rebase(self, checkout: Checkout) -> None: ...
+
+
+def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | None:
+    checkout, limit = backend.checkout(workspace), f"--limit={_OPERATIONS_SEARCHED}"
+    operations = (it for (it,) in backend.reader.rows(["self"], "operation", "log", limit))
+    # The snapshot that a command begins with has the same arguments.
+    ours = [it for it in operations if note["token"] in str(it) and not it["is_snapshot"]]
+    if not ours or f"revert operation {ours[-1]['id']}" in (it["description"] for it in ours):
+        _reset_git_head(backend, checkout, note)
+        return False if checkout.jj.without_snapshot.ids("@-") == [note["before"]] else None
+    try:
+        _ = checkout.top
+    except CommandFailed as error:
+        if "working copy is stale" not in error.stderr:
+            raise
+        token = f"--config=workpen.landing='{note['token']}'"
+        checkout.jj.without_snapshot("operation", "revert", ours[-1]["id"], token)
+        return False
+    _finish(backend, workspace, note)
+    return True
+
+
+def _reset_git_head(backend: Trash, checkout: Checkout, note: Note) -> None:
+    """Where git is colocated, jj moves its HEAD first, and would later take that for a checkout."""
+    if backend.git.git_dir == (checkout.path / ".git").resolve():
+        is_ahead = backend.git("rev-parse", "HEAD", ok=None).text == note["destination"]
+        if is_ahead and checkout.jj.without_snapshot.ids("@-") == [note["before"]]:
+            backend.git("reset", "--quiet", note["before"], index=backend.git.git_dir / "index")
+
+
+def _finish(backend: Trash, workspace: Workspace | None, note: Note) -> None:
+    if note["bookmark"]:
+        places = ("--from", note["before"], "--to", note["destination"])
+        backend.checkout(workspace).jj("bookmark", "move", *places, exact(note["bookmark"]))
+    if workspace and note["leaves_commits"]:
+        backend.abandon_own(workspace, note["before"])

@@ -1,0 +1,103 @@
+"""The commits that a merge, a squash or a rebase puts below the target's working copy."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workpen import Method, Refused, argument, summary
+from workpen_backends.jj.landing import JjTrial
+from workpen_backends.jj.repository import Landing, stored
+from workpen_backends.jj.runner import Commit, union
+
+if TYPE_CHECKING:
+    from workpen_backends.jj.changes import JjChanges
+
+_LANDINGS_KEPT = 20
+
+
+class MergeTrial(JjTrial):
+    def __init__(self, changes: "JjChanges", method: Method, message: str | None) -> None:
+        super().__init__(changes, changes.target, into := changes.scope.into)
+        lineage, head, tip = changes.lineage, changes.target.head, changes.tip
+        self._message, self._name = message, argument(changes.workspace.name)
+        if lineage.reverted or (method == "merge" and lineage.is_copied and lineage.has_merges):
+            method = "squash"
+        elif method == "merge" and lineage.is_copied:
+            method = "rebase"
+        if method == "rebase" and lineage.has_merges:
+            raise Refused(
+                f"nothing was merged, because {self._name} has merge commits, which cannot be"
+                f" copied\nRun: workpen merge --squash {self._name}"
+            )
+        result = self._joined(head, [tip]) if method == "merge" else self._copied(method)
+        self._arrive_at(head, result, result.id)
+        self._is_drafted = result.id not in (changes.head, *lineage.theirs)
+        self.edited = {*self.edited, *changes.target.changed}
+        self.is_empty = result.id == head or not (self.paths or method == "merge")
+        self.note["bookmark"] = bookmark = None if into else self._bookmark()
+        self.into, self.onto = into.name if into else bookmark or "the main checkout", into and head
+        if lineage.theirs:
+            self.others = list(
+                map(str, self._backend.reader.log(f"{head}..{union(lineage.theirs)}"))
+            )
+
+    def _read(self, commit: str) -> Commit:
+        changes = self._changes
+        is_drafted = commit == changes.tip and commit not in (changes.head, changes.own.top.id)
+        return (changes.draft.jj if is_drafted else self._backend.reader).log(commit)[0]
+
+    def _joined(self, head: str, others: list[str]) -> Commit:
+        """The merge, or where one commit has all the others, that one."""
+        others = [it for it in others if not self._trees.is_ancestor(it, head)]
+        if not others or (not others[1:] and self._trees.is_ancestor(head, others[0])):
+            return self._read(others[0] if others else head)
+        is_work = others == [self._changes.tip]
+        message = f"Merge {self._changes.workspace.name if is_work else others[0][:12]}"
+        return self._changes.draft.new([head, *others], (is_work and self._message) or message)
+
+    def _copied(self, method: Method) -> Commit:
+        """Other people's commits land as they are, and the work goes on top."""
+        changes, lineage = self._changes, self._changes.lineage
+        onto = self._joined(changes.target.head, lineage.theirs)
+        if changes.start == changes.tip:
+            return onto
+        if method == "rebase":
+            if changes.start == onto.id:
+                return self._read(changes.tip)
+            return changes.draft.copy(f"{changes.start}..{changes.tip}", onto.id)[0]
+        subjects = (f"* {it.subject}" for it in reversed(lineage.own))
+        message = self._message or "\n".join([f"Squash {changes.workspace.name}", "", *subjects])
+        squashed = changes.draft.replay(changes.start, changes.tip, onto.id, message)
+        return onto if squashed.is_empty else squashed
+
+    def _bookmark(self) -> str | None:
+        """The main checkout's branch: the only bookmark there that is not some workspace's."""
+        context, names = self._backend.context, self._read(self._checkout.head).bookmarks
+        worktrees = self._backend.git("worktree", "list", "--porcelain", "-z").fields
+        linked = worktrees[worktrees.index("") :]
+        taken = {*context.forks, *(it.branch for it in context.live())}
+        free = [it for it in names if it not in taken and f"branch refs/heads/{it}" not in linked]
+        return free[0] if len(free) == 1 else None
+
+    def require_sound_history(self) -> None:
+        """jj can store a conflict in any commit, and then refuses to push what is built on it."""
+        if self.conflicts or self.is_empty:
+            return
+        jj = self._changes.draft.jj if self._changes.needs_commit or self._is_drafted else None
+        found = (jj or self._backend.reader).log(
+            f"{self.note['before']}..{self.result.id} & conflicts()"
+        )
+        if found:
+            raise Refused(
+                f"nothing was merged, because a commit on the way would have conflicts in"
+                f" {summary(found[-1].conflicts)}\nThe end result has none. Run: workpen merge"
+                f" --squash {self._name}"
+            )
+
+    def check_out(self, folder: Path) -> None:
+        self._changes.check_out_commit(self.result.id, folder)
+
+    def prepare(self, checkout: Callable[[], Path]) -> None:
+        changes, facts = self._changes, stored(self._changes.workspace)
+        landing = Landing(base=changes.lineage.bases[0], tip=changes.tip, result=self.result.change)
+        facts["landed"] = [*facts["landed"], landing][-_LANDINGS_KEPT:]

@@ -1,0 +1,76 @@
+"""What the jobs have in common: the repository, and the facts that are stored for a workspace."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import NotRequired, TypedDict, cast
+
+from workpen import Workspace
+from workpen_backends.jj import JujutsuBackend, layout
+from workpen_backends.jj.checkout import Checkout
+from workpen_backends.jj.runner import Commit, Git, Jj, quoted
+from workpen_backends.jj.trees import Trees
+
+SCRATCH_NAME = "workpen scratch"
+"""jj's operation log names the workspace that each command ran in. Ours begin with this."""
+
+
+class Landing(TypedDict):
+    base: str
+    tip: str
+    """The work that was merged lies between these two commits."""
+    result: str
+    """The change id of what the target got, which lasts if the user rebases it."""
+
+
+class Stored(TypedDict):
+    name: str
+    """What jj calls the workspace."""
+    bases: list[str]
+    """The change ids of what it was made from or synced with, which is other people's work."""
+    landed: list[Landing]
+    is_pushed: NotRequired[bool]
+    settings_file: NotRequired[str]
+    saved: NotRequired[str]
+    """The working-copy commit at the last removal."""
+
+
+def stored(workspace: Workspace) -> Stored:
+    return cast(Stored, workspace.data)
+
+
+class JjRepository(JujutsuBackend):
+    @cached_property
+    def folder(self) -> Path:
+        return layout.repository_of(self.context.source)
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(layout.git_dir(self.folder), self.context.source)
+
+    @cached_property
+    def trees(self) -> Trees:
+        return Trees(self.git)
+
+    @cached_property
+    def reader(self) -> Jj:
+        """For questions about the history, in which `@` is the main checkout."""
+        return Jj(self.context.source).without_snapshot
+
+    @cached_property
+    def outside(self) -> Jj:
+        """For changes that concern no checkout. In the main one, jj would reset git's index."""
+        return Jj(layout.make_stub(self.context.state / "stub", self.folder, SCRATCH_NAME))
+
+    def checkout(self, workspace: Workspace | None) -> Checkout:
+        """A new look at a workspace, or at the main checkout."""
+        if workspace:
+            return Checkout(workspace.path, workspace.name, self.git)
+        return Checkout(self.context.source, "the main checkout", self.git)
+
+    def registered(self, workspace: Workspace) -> Commit | None:
+        """Its working-copy commit as of the last snapshot, unless jj has forgotten it."""
+        return next(iter(self.reader.log(f"present({quoted(stored(workspace)['name'])}@)")), None)
+
+    def import_refs(self) -> None:
+        """From the main checkout, because this also takes note of git's HEAD."""
+        Jj(self.context.source)("git", "import")

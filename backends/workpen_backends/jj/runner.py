@@ -1,0 +1,128 @@
+"""Running jj in exactly the workspace that is meant, and git on jj's store."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workpen import Result, run
+
+ROOT = "0" * 40
+"""The commit below all others, which git does not have."""
+
+_SETTINGS = (
+    # Looking at a workspace must not add a file to its commit, or take one off the disk.
+    "snapshot.auto-track=none()",
+    "snapshot.auto-update-stale=false",
+    "git.abandon-unreachable-commits=false",
+    "experimental-advance-branches.enabled-branches=[]",
+    "fsmonitor.backend=none",
+    "ui.log-word-wrap=false",
+)
+_COMMIT_FIELDS = (
+    "commit_id",
+    "change_id",
+    "parents.map(|it| it.commit_id())",
+    "description",
+    "empty",
+    "conflicted_files.map(|it| it.path())",
+    "local_bookmarks.map(|it| it.name())",
+    "working_copies.map(|it| it.name())",
+)
+_GIT_VARIABLES = {
+    "GCM_INTERACTIVE": "never",
+    "GIT_GLOB_PATHSPECS": None,
+    "GIT_LITERAL_PATHSPECS": None,
+    "GIT_TERMINAL_PROMPT": "0",
+    "LANGUAGE": "en",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+
+
+class Commit(NamedTuple):
+    id: str
+    change: str
+    parents: list[str]
+    description: str
+    is_empty: bool
+    conflicts: list[str]
+    bookmarks: list[str]
+    workspaces: list[str]
+
+    @property
+    def subject(self) -> str:
+        return self.description.partition("\n")[0] or "(no description)"
+
+    def __str__(self) -> str:
+        return f"{self.change[:12]} {self.subject}"
+
+
+@dataclass(frozen=True)
+class Jj:
+    folder: Path
+    options: Sequence[str] = ()
+
+    def with_options(self, *options: str) -> "Jj":
+        return replace(self, options=(*self.options, *options))
+
+    @property
+    def without_snapshot(self) -> "Jj":
+        return self.with_options("--ignore-working-copy")
+
+    def __call__(self, *args: str | Path, **options: Any) -> Result:
+        return self._run([f"--config={it}" for it in _SETTINGS], args, **options)
+
+    def _run(self, settings: list[str], args: Sequence[str | Path], **options: Any) -> Result:
+        """A jj that is stopped halfway leaves its workspace stale, so it always runs to its end."""
+        argv = ["jj", "-R.", "--color=never", "--no-pager", *settings, *self.options, *args]
+        label, shown = f"jj {args[0]}", ["jj", *args]
+        return run(argv, cwd=self.folder, label=label, shown=shown, finish=True, **options)
+
+    def setting(self, name: str) -> str:
+        """As the user has it. Empty if it is not set."""
+        return self._run([], ["config", "get", name], ok=(0, 1)).text
+
+    def rows(self, fields: Iterable[str], *args: str) -> list[list[Any]]:
+        """Run a command that takes a template, and give these fields of each entry."""
+        row = ' ++ "," ++ '.join(f"json({field})" for field in fields)
+        output = self(*args, "--no-graph", f'--template="[" ++ {row} ++ "]\\n"').stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    def log(self, revisions: str) -> list[Commit]:
+        """Children come before their parents."""
+        return [Commit(*row) for row in self.rows(_COMMIT_FIELDS, "log", f"-r={revisions}")]
+
+    def ids(self, revisions: str) -> list[str]:
+        return [row[0] for row in self.rows(["commit_id"], "log", f"-r={revisions}")]
+
+
+@dataclass(frozen=True)
+class Git:
+    git_dir: Path
+    folder: Path
+
+    def __call__(self, *args: str, index: Path | None = None, **options: Any) -> Result:
+        """Without an `index`, git sees an empty one: the user's is never read or written."""
+        env = _GIT_VARIABLES | {"GIT_INDEX_FILE": str(index or self.git_dir / "workpen-no-index")}
+        settings = ("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false")
+        argv = ["git", f"--git-dir={self.git_dir}", "--work-tree=.", *settings, *args]
+        label, shown = f"git {args[0]}", ["git", *args]
+        return run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
+
+
+def quoted(text: str) -> str:
+    """A string in a revset or a fileset."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def exact(name: str) -> str:
+    return f"exact:{quoted(name)}"
+
+
+def fileset(paths: Iterable[str]) -> str:
+    return union(f"root-file:{quoted(path)}" for path in paths)
+
+
+def union(parts: Iterable[str]) -> str:
+    return f"({' | '.join(parts) or 'none()'})"
