@@ -57,6 +57,7 @@ def test_commits_come_back_after_jj_has_forgotten_and_pruned_them(repo, workspac
     workspace = workspaces.create("job")
     commit(workspace.path, {"own": "work\n"}, "Own")
     workspaces.remove(workspace, force=True)
+    repo.jj("status")
     repo.jj("operation", "abandon", "..@-")
     repo.jj("util", "gc", "--expire=now")
     workspaces.restore(workspace)

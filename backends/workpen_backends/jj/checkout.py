@@ -3,12 +3,12 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from workpen import CommandFailed, Refused, ancestors, batches, is_folder, walk
+from workpen import CommandFailed, Refused, ancestors, batches, in_parallel, is_folder, walk
 from workpen_backends.jj.runner import Commit, Git, Jj, fileset
 from workpen_backends.jj.trees import Trees
 
@@ -18,10 +18,9 @@ _MARKS = (".git", ".jj")
 class Checkout:
     """`top` is jj's `@`, and holds what workpen calls uncommitted work. `head` is its parent."""
 
-    def __init__(self, path: Path, name: str, git: Git) -> None:
+    def __init__(self, path: Path, name: str, git: Git, trees: Trees) -> None:
         self.path, self.name, self.jj = path, name, Jj(path)
-        self._git = replace(git, folder=path)
-        self._trees = Trees(self._git)
+        self._git, self._trees = replace(git, folder=path), trees
         self._recorded: str | None = None
 
     @cached_property
@@ -93,13 +92,14 @@ class Checkout:
 
         jj says nothing of the last two, so git lists what is on the disk.
         """
-        found = self._listing()
+        steps: list[Callable[[], Collection[str]]] = [self._listing, self.ignored]
+        found, ignored = in_parallel(lambda step: step(), steps)
         inner = {it.partition("/.jj/")[0] for it in found if "/.jj/" in it}
         loose = (it for it in found if it not in self._tracked or not self._is_checked_out(it))
-        ignored = (it for it in self.ignored() if it.endswith("/"))
+        folders = (it for it in ignored if it.endswith("/"))
         return {
             *(it.rstrip("/") for it in loose if inner.isdisjoint(ancestors(it))),
-            *(it[:-1] for it in ignored if any(is_folder(self.path / it / f) for f in _MARKS)),
+            *(it[:-1] for it in folders if any(is_folder(self.path / it / f) for f in _MARKS)),
             *inner,
         }
 

@@ -36,7 +36,7 @@ class Create(JjRepository):
         """Where the command was started. None in a git worktree."""
         for folder in (self.context.start, *self.context.start.parents):
             if (folder / ".jj/repo").exists() and layout.repository_of(folder) == self.folder:
-                return Checkout(folder, str(folder), self.git)
+                return Checkout(folder, str(folder), self.git, self.trees)
             if (folder / ".git").is_file():
                 return None
         return self.checkout(None)
@@ -47,21 +47,22 @@ class Create(JjRepository):
             raise UsageError("on Jujutsu, give a request's branch: --branch NAME")
         if revision == "fresh" and (tip := Remote(self).fresh()):
             return tip
+        is_head = revision in ("fresh", "head")
         try:
-            found = checkout.jj.log("@-" if revision in ("fresh", "head") else revision)
+            found = checkout.jj.ids("@-" if is_head else revision)
         except CommandFailed as error:
             _ = checkout.top  # raises if it is the checkout that is at fault
             raise UsageError(f"{revision!r} is no revision here: {error}") from None
         if len(found) != 1:
             raise UsageError(f"{revision!r} is {len(found)} commits; give a revision that is one")
-        if found[0].id == ROOT:
+        if found[0] == ROOT:
             raise UsageError(f"{revision!r} has no commit yet; make one with: jj commit")
-        if found[0].workspaces:
+        if not is_head and self.reader.ids(f"{found[0]} & working_copies()"):
             raise UsageError(
                 f"{revision!r} is a working copy, which changes with each edit; give its parent,"
                 " or use --carry"
             )
-        return found[0].id
+        return found[0]
 
     def plan(self, workspace: Workspace, reuse: bool) -> None:
         ref = f"refs/heads/{workspace.branch}"

@@ -29,7 +29,7 @@ class Draft:
     def begin(cls, repository: JjRepository, scratch: Path, *, only_reads: bool) -> "Draft":
         ((operation,),) = repository.reader.rows(["id"], "operation", "log", "--limit=1")
         # A fork cannot have the repository's settings by itself: jj would take it for a copy.
-        file = Path(repository.reader("config", "path", "--repo").text)
+        file = repository.settings_file
         options = [f"--config-file={file}"] if file.is_file() else []
         options += ["--config=signing.behavior=drop"] if only_reads else []
         return cls(repository, scratch, operation, options)

@@ -76,8 +76,14 @@ class JjTrial(Trial):
                 "nothing was changed, because this was edited meanwhile", paths, "Try again"
             )
         self._before_rebase(now)
-        token = f"--config=workpen.landing='{self.note['token']}'"
-        now.jj("rebase", "--source", self._roots, "--onto", self.note["destination"], token)
+        now.jj(
+            "rebase",
+            "--source",
+            self._roots,
+            "--onto",
+            self.note["destination"],
+            _marked(self.note),
+        )
         _finish(self._backend, self._workspace, self.note)
 
     def _before_rebase(self, checkout: Checkout) -> None: ...
@@ -85,30 +91,38 @@ class JjTrial(Trial):
 
 def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | None:
     checkout, limit = backend.checkout(workspace), f"--limit={_OPERATIONS_SEARCHED}"
-    operations = (it for (it,) in backend.reader.rows(["self"], "operation", "log", limit))
-    # The snapshot that a command begins with has the same arguments.
-    ours = [it for it in operations if note["token"] in str(it) and not it["is_snapshot"]]
-    if not ours or f"revert operation {ours[-1]['id']}" in (it["description"] for it in ours):
+    jj = checkout.jj.without_snapshot
+    operations = (it for (it,) in jj.rows(["self"], "operation", "log", limit))
+    ours = [it for it in operations if note["token"] in str(it)]
+    # The snapshot and the import that a command begins with have the same arguments.
+    if not (ours and ours[0]["description"].startswith("rebase")):
+        if jj.ids("@-") != [note["before"]]:
+            return None
         _reset_git_head(backend, checkout, note)
-        return False if checkout.jj.without_snapshot.ids("@-") == [note["before"]] else None
+        return False
     try:
-        _ = checkout.top
+        stands = checkout.jj.ids(f"{note['destination']} & ::@")
     except CommandFailed as error:
         if "working copy is stale" not in error.stderr:
             raise
-        token = f"--config=workpen.landing='{note['token']}'"
-        checkout.jj.without_snapshot("operation", "revert", ours[-1]["id"], token)
+        jj("operation", "revert", ours[0]["id"], _marked(note))
         return False
+    if not stands:
+        return None
     _finish(backend, workspace, note)
     return True
 
 
+def _marked(note: Note) -> str:
+    return f"--config=workpen.landing='{note['token']}'"
+
+
 def _reset_git_head(backend: Trash, checkout: Checkout, note: Note) -> None:
     """Where git is colocated, jj moves its HEAD first, and would later take that for a checkout."""
-    if backend.git.git_dir == (checkout.path / ".git").resolve():
-        is_ahead = backend.git("rev-parse", "HEAD", ok=None).text == note["destination"]
-        if is_ahead and checkout.jj.without_snapshot.ids("@-") == [note["before"]]:
-            backend.git("reset", "--quiet", note["before"], index=backend.git.git_dir / "index")
+    git = backend.git
+    is_colocated = git.git_dir == (checkout.path / ".git").resolve()
+    if is_colocated and git("rev-parse", "HEAD", ok=None).text == note["destination"]:
+        git("reset", "--quiet", note["before"], index=git.git_dir / "index")
 
 
 def _finish(backend: Trash, workspace: Workspace | None, note: Note) -> None:

@@ -46,7 +46,9 @@ def make_stub(folder: Path, repository: Path, name: str) -> Path:
 
 
 def _put(file: Path, content: bytes) -> None:
-    if not file.is_file() or file.read_bytes() != content:
+    if not file.is_file():
+        file.write_bytes(content)
+    elif file.read_bytes() != content:
         write_atomically(file, content, 0o666)
 
 

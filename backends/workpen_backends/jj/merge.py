@@ -35,7 +35,8 @@ class MergeTrial(JjTrial):
         self.edited = {*self.edited, *changes.target.changed}
         self.is_empty = result.id == head or not (self.paths or method == "merge")
         self.note["bookmark"] = bookmark = None if into else self._bookmark()
-        self.into, self.onto = into.name if into else bookmark or "the main checkout", into and head
+        self.into = into.name if into else bookmark or "the main checkout"
+        self.onto = head if into else None
         if lineage.theirs:
             self.others = list(
                 map(str, self._backend.reader.log(f"{head}..{union(lineage.theirs)}"))

@@ -9,7 +9,10 @@ from workpen_backends.jj.repository import JjRepository
 UPSTREAM = '(trunk() | remote_bookmarks(remote=exact:"workpen"))'
 """The default branch's tip, as the user and as we have last fetched it."""
 _FRESH = "refs/remotes/workpen/fresh"
-
+_FETCH = (
+    *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
+    *("--no-auto-maintenance", "--no-prune", "--refmap="),
+)
 _ERRORS = ServerErrors(
     unreachable=r"Could ?n.t (resolve|connect)|(Failed|unable) to (connect|look up)|ssh: connect to"
     r"|Connection (refused|reset|closed)|timed out|Empty reply|error: 50[234]|early EOF",
@@ -31,16 +34,20 @@ class Remote:
         return (match[1], match[2]) if match else None
 
     @cached_property
+    def _remotes(self) -> list[str]:
+        return self._git("remote").text.split()
+
+    @cached_property
     def name(self) -> str | None:
-        remotes = self._git("remote").text.split()
-        preferred = (self._trunk and self._trunk[1], "origin", *remotes)
-        return next((it for it in preferred if it in remotes), None)
+        if len(self._remotes) > 1 and self._trunk and self._trunk[1] in self._remotes:
+            return self._trunk[1]
+        return "origin" if "origin" in self._remotes else next(iter(self._remotes), None)
 
     @cached_property
     def push_target(self) -> str:
         if not self.name:
             raise UsageError("there is no remote to publish to; add one with: jj git remote add")
-        has_origin = "origin" in self._git("remote").text.split()
+        has_origin = "origin" in self._remotes
         return self._repository.reader.setting("git.push") or (
             "origin" if has_origin else self.name
         )
@@ -58,19 +65,20 @@ class Remote:
     def _fetch_default(self) -> str | None:
         is_named = self._trunk and self._trunk[1] == self.name
         ref = f"refs/heads/{self._trunk[0]}" if self._trunk and is_named else "HEAD"
+        tip = self.tip(str(self.name), ref)
+        if not tip or self._repository.reader.ids(f"present({tip}) & {UPSTREAM}"):
+            return tip
         return self._fetch(str(self.name), ref, _FRESH)
 
     def fetch_branch(self, name: str) -> str | None:
+        remote, ref = self.push_target, f"refs/heads/{name}"
         with self._repository.context.lock("fetch"):
-            remote = self.push_target
-            return self._fetch(remote, f"refs/heads/{name}", f"refs/remotes/{remote}/{name}")
+            return self.tip(remote, ref) and self._fetch(
+                remote, ref, f"refs/remotes/{remote}/{name}"
+            )
 
-    def _fetch(self, remote: str, ref: str, local: str) -> str | None:
-        tip, reader = self.tip(remote, ref), self._repository.reader
-        if not tip or reader.ids(f"present({tip}) & remote_bookmarks()"):
-            return tip
-        quiet = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
-        self._call("fetch", "--progress", *quiet, "--refmap=", "--", remote, f"+{ref}:{local}")
+    def _fetch(self, remote: str, ref: str, local: str) -> str:
+        self._call(*_FETCH, "--", remote, f"+{ref}:{local}")
         self._repository.import_refs()
         return self._git("rev-parse", local).text
 

@@ -61,11 +61,15 @@ class JjRepository(JujutsuBackend):
         """For changes that concern no checkout. In the main one, jj would reset git's index."""
         return Jj(layout.make_stub(self.context.state / "stub", self.folder, SCRATCH_NAME))
 
+    @cached_property
+    def settings_file(self) -> Path:
+        return Path(self.reader("config", "path", "--repo").text)
+
     def checkout(self, workspace: Workspace | None) -> Checkout:
         """A new look at a workspace, or at the main checkout."""
         if workspace:
-            return Checkout(workspace.path, workspace.name, self.git)
-        return Checkout(self.context.source, "the main checkout", self.git)
+            return Checkout(workspace.path, workspace.name, self.git, self.trees)
+        return Checkout(self.context.source, "the main checkout", self.git, self.trees)
 
     def registered(self, workspace: Workspace) -> Commit | None:
         """Its working-copy commit as of the last snapshot, unless jj has forgotten it."""

@@ -21,6 +21,9 @@ class Trash(Create):
             with suppress(CommandFailed):  # unless it was renamed, somebody has forgotten it
                 (top,) = Jj(workspace.path).without_snapshot.log("@")
                 facts["name"] = top.workspaces[0] if len(top.workspaces) == 1 else facts["name"]
+        if "settings_file" not in facts:  # the create was killed
+            with suppress(CommandFailed):
+                self.relink(workspace)
         if top:
             facts["saved"] = top.id
             self.git("update-ref", _trash_ref(workspace), top.id)  # against `jj util gc`

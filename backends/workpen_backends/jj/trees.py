@@ -1,6 +1,7 @@
 """Comparing commits' files, by git, which is quicker at that than jj and can name every path."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 from workpen import LARGE_FILE, FileMode, batches, file_diff, merge_text
@@ -31,6 +32,8 @@ class Difference(NamedTuple):
 class Trees:
     def __init__(self, git: Git) -> None:
         self._git = git
+        # Commits are given by their ids, so no answer ever changes.
+        self.differing, self.is_ancestor = cache(self._differing), cache(self._is_ancestor)
 
     def files(self, commit: str) -> set[str]:
         return set(self._git("ls-tree", "-r", "-z", "--name-only", _tree(commit)).fields)
@@ -41,12 +44,12 @@ class Trees:
         entries = self._git("ls-tree", "-z", _tree(commit), "--", *pathspecs).fields
         return [it.partition("\t")[2] for it in entries if it.split()[1] == "blob"]
 
-    def is_ancestor(self, older: str, newer: str) -> bool:
+    def _is_ancestor(self, older: str, newer: str) -> bool:
         if older in (ROOT, newer) or newer == ROOT:
             return older in (ROOT, newer)
         return not self._git("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status
 
-    def differing(self, old: str, new: str) -> dict[str, Difference]:
+    def _differing(self, old: str, new: str) -> dict[str, Difference]:
         raw = (
             self._git("diff-tree", "-r", "-z", _tree(old), _tree(new)).fields if old != new else []
         )
