@@ -177,3 +177,13 @@ def test_a_merge_that_jj_leaves_half_written_is_undone(repo, workspaces, tmp_pat
     assert "revert operation" in repo.jj("operation", "log", "--ignore-working-copy")
     assert (repo.files(repo.path), repo.state()) == before
     assert workspaces.merge(workspace).files == ["README", "zeros"]
+
+
+def test_agents_that_work_during_a_long_check_can_go_on(repo, workspaces):
+    job, quiet, busy = (workspaces.create(name) for name in ("job", "quiet", "busy"))
+    commit(job.path, {"own": ""})
+    commit(repo.path, {"mine": ""})
+    script = f"jj -R '{quiet.path}' describe -m Once"
+    script += f"; for n in $(seq 12); do jj -R '{busy.path}' describe -m $n; done"
+    repo.open(check=script).merge(job)
+    assert log(quiet.path, "@") == ["Once"]

@@ -45,6 +45,11 @@ class JjChanges(Changes):
         _ = self.target.top  # a draft knows only the snapshots that were taken before it
         return Draft.begin(self.backend, self.scope.scratch, only_reads=self.scope.only_reads)
 
+    def renew_draft(self) -> None:
+        """Forget the draft, and what was made in it."""
+        for name in ("draft", "start", "tip"):
+            vars(self).pop(name, None)
+
     @cached_property
     def lineage(self) -> Lineage:
         return Lineage(self.backend, self.workspace, self.head, self.target.head)

@@ -12,6 +12,7 @@ from workpen import CommandFailed, Refused, ancestors, batches, in_parallel, is_
 from workpen_backends.jj.runner import Commit, Git, Jj, fileset
 from workpen_backends.jj.trees import Trees
 
+_STALE = r"(?:not updated since|sibling of the working copy's) operation (\w+)"
 _MARKS = (".git", ".jj")
 
 
@@ -43,7 +44,7 @@ class Checkout:
         try:
             _ = self.top
         except CommandFailed as error:
-            if not (stale := re.search(r"not updated since operation (\w+)", error.stderr)):
+            if not (stale := re.search(_STALE, error.stderr)):
                 raise
             (self._recorded,) = self.jj.with_options(f"--at-op={stale[1]}").ids("@")
             with tempfile.TemporaryDirectory() as scratch:

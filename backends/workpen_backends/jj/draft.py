@@ -27,16 +27,19 @@ class Draft:
 
     @classmethod
     def begin(cls, repository: JjRepository, scratch: Path, *, only_reads: bool) -> "Draft":
-        ((operation,),) = repository.reader.rows(["id"], "operation", "log", "--limit=1")
         # A fork cannot have the repository's settings by itself: jj would take it for a copy.
         file = repository.settings_file
         options = [f"--config-file={file}"] if file.is_file() else []
         options += ["--config=signing.behavior=drop"] if only_reads else []
-        return cls(repository, scratch, operation, options)
+        return cls(repository, scratch, _newest_operation(repository), options)
 
     @property
     def operation(self) -> str:
         return layout.operation_of(self._fork)
+
+    @property
+    def is_behind(self) -> bool:
+        return _newest_operation(self._repository) != self._start
 
     @cached_property
     def _outside(self) -> Jj:
@@ -92,3 +95,7 @@ class Draft:
         """Make the draft's commits known to the repository, as hidden ones. This ends the draft."""
         self._outside("operation", "restore", self._start)
         self._repository.outside("operation", "integrate", self.operation)
+
+
+def _newest_operation(repository: JjRepository) -> str:
+    return str(repository.reader.rows(["id"], "operation", "log", "--limit=1")[0][0])

@@ -18,7 +18,7 @@ _LANDINGS_KEPT = 20
 class MergeTrial(JjTrial):
     def __init__(self, changes: "JjChanges", method: Method, message: str | None) -> None:
         super().__init__(changes, changes.target, into := changes.scope.into)
-        lineage, head, tip = changes.lineage, changes.target.head, changes.tip
+        lineage, head = changes.lineage, changes.target.head
         self._message, self._name = message, argument(changes.workspace.name)
         if lineage.reverted or (method == "merge" and lineage.is_copied and lineage.has_merges):
             method = "squash"
@@ -29,18 +29,23 @@ class MergeTrial(JjTrial):
                 f"nothing was merged, because {self._name} has merge commits, which cannot be"
                 f" copied\nRun: workpen merge --squash {self._name}"
             )
-        result = self._joined(head, [tip]) if method == "merge" else self._copied(method)
-        self._arrive_at(head, result, result.id)
-        self._is_drafted = result.id not in (changes.head, *lineage.theirs)
-        self.edited = {*self.edited, *changes.target.changed}
-        self.is_empty = result.id == head or not (self.paths or method == "merge")
-        self.note["bookmark"] = bookmark = None if into else self._bookmark()
-        self.into = into.name if into else bookmark or "the main checkout"
+        self._method, self._branch = method, None if into else self._bookmark()
+        self.into = into.name if into else self._branch or "the main checkout"
         self.onto = head if into else None
+        self._work_out()
         if lineage.theirs:
             self.others = list(
                 map(str, self._backend.reader.log(f"{head}..{union(lineage.theirs)}"))
             )
+
+    def _work_out(self) -> None:
+        changes, head, is_merge = self._changes, self._checkout.head, self._method == "merge"
+        result = self._joined(head, [changes.tip]) if is_merge else self._copied()
+        self._arrive_at(head, result, result.id)
+        self._is_drafted = result.id not in (changes.head, *changes.lineage.theirs)
+        self.edited = {*self.edited, *changes.target.changed}
+        self.is_empty = result.id == head or not (self.paths or is_merge)
+        self.note["bookmark"] = self._branch
 
     def _read(self, commit: str) -> Commit:
         changes = self._changes
@@ -56,13 +61,13 @@ class MergeTrial(JjTrial):
         message = f"Merge {self._changes.workspace.name if is_work else others[0][:12]}"
         return self._changes.draft.new([head, *others], (is_work and self._message) or message)
 
-    def _copied(self, method: Method) -> Commit:
+    def _copied(self) -> Commit:
         """Other people's commits land as they are, and the work goes on top."""
         changes, lineage = self._changes, self._changes.lineage
         onto = self._joined(changes.target.head, lineage.theirs)
         if changes.start == changes.tip:
             return onto
-        if method == "rebase":
+        if self._method == "rebase":
             if changes.start == onto.id:
                 return self._read(changes.tip)
             return changes.draft.copy(f"{changes.start}..{changes.tip}", onto.id)[0]
@@ -84,13 +89,11 @@ class MergeTrial(JjTrial):
         """jj can store a conflict in any commit, and then refuses to push what is built on it."""
         if self.conflicts or self.is_empty:
             return
-        jj = self._changes.draft.jj if self._changes.needs_commit or self._is_drafted else None
-        found = (jj or self._backend.reader).log(
-            f"{self.note['before']}..{self.result.id} & conflicts()"
-        )
+        jj = self._changes.draft.jj if self._is_drafted else self._backend.reader
+        found = jj.log(f"{self._checkout.head}..{self.result.id} & conflicts()")
         if found:
             raise Refused(
-                f"nothing was merged, because a commit on the way would have conflicts in"
+                "nothing was merged, because a commit on the way would have conflicts in"
                 f" {summary(found[-1].conflicts)}\nThe end result has none. Run: workpen merge"
                 f" --squash {self._name}"
             )
@@ -100,5 +103,10 @@ class MergeTrial(JjTrial):
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
         changes, facts = self._changes, stored(self._changes.workspace)
+        # jj takes a workspace for stale if a short line of operations joins a long one beside it,
+        # as it would after a long `check`. So the same result is made again, in a new draft.
+        if self._is_drafted and changes.draft.is_behind:
+            changes.renew_draft()
+            self._work_out()
         landing = Landing(base=changes.lineage.bases[0], tip=changes.tip, result=self.result.change)
         facts["landed"] = [*facts["landed"], landing][-_LANDINGS_KEPT:]

@@ -71,7 +71,9 @@ class SyncTests(Fixtures):
 
         left = workspaces.sync(workspace, leave_conflicts=True)
         assert (left.outcome, left.files) == ("conflict", ["README"])
-        assert {"agent", "user"} <= set((workspace.path / "README").read_text().split("\n"))
+        marked = (workspace.path / "README").read_text().split("\n")
+        # jj shows one side as a diff.
+        assert {"agent", "user"} <= {line.removeprefix("+") for line in marked}
         assert workspaces.status(workspace).obstacles
         resolved = readme_with({5: "both"})
         write(workspace.path, resolved)
