@@ -5,6 +5,7 @@ import pytest
 from support.jj import commit, jj, log
 from support.shell import write
 from workpen import WouldLoseWork
+from workpen.store.project import Project
 from workpen.system.files import delete_tree
 from workpen.testing.checkout import assert_nothing_left
 
@@ -102,3 +103,20 @@ def test_work_that_the_server_has_squashed_has_landed(repo, workspaces):
     assert workspaces.sweep(merged=True) == []
     repo.advance({"own": "work\n", "other": ""})
     assert workspaces.sweep(merged=True) == [workspace]
+
+
+def test_a_checkouts_edits_are_shown_to_an_agents_tool(repo, workspaces):
+    path = workspaces.create("job").path
+    repo.stage(path, {"tracked": "", "src/app.txt": "edited\n"})
+    write(path, {"new": ""})
+    (path / "README").unlink()
+    with Project(repo.path, {}).backend() as backend:
+        assert backend.edits(path) == {
+            "README": "deleted",
+            "src/app.txt": "modified",
+            "tracked": "added",
+            "new": "untracked",
+        }
+        assert [backend.committed(path, it) for it in ("src/app.txt", "new")] == [b"app\n", None]
+        standing = backend.standing(path)
+    assert (standing.branch, standing.target) == ("worktree-job", "main")

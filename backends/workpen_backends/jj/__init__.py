@@ -10,6 +10,10 @@ from workpen_backends.jj.runner import Jj, exact
 
 class JujutsuBackend(IsolationBackend):
     priority = 1
+    title = "Jujutsu"
+    commit_advice = (
+        "Commit with `jj commit -m MESSAGE`. Do not run git, `jj undo` or `jj git push`."
+    )
 
     @classmethod
     def find_root(cls, start: Path) -> Path | None:

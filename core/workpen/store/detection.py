@@ -74,9 +74,8 @@ def _innermost(start: Path) -> Found | None:
         if found := _nearest(here := marked(folder), start):
             if found.root != folder:  # a linked checkout has the mark of only one system
                 there = _nearest(marked(found.root), found.root)
-                found = (
-                    max(found, there, key=_rank) if there and there.root == found.root else found
-                )
+                if there and there.root == found.root:
+                    found = max(found, there, key=_rank)
             rivals = plugins.third_party() if folder == start else names
             other = _nearest(_loadable(set(rivals) - set(here)), start)
             is_inner = other and other.root != folder and other.root.is_relative_to(folder)
