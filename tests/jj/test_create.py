@@ -100,6 +100,18 @@ def test_an_agent_cannot_undo_the_users_operation(repo, workspaces):
     assert subprocess.check_output(["jj", "root"], **options).strip() == str(workspace.path)
 
 
+def test_agents_that_commit_at_once_leave_nothing_divergent(repo, workspaces):
+    script = "for n in 1 2 3; do echo $n > own && jj commit --quiet -m $n || exit; done"
+    made = [workspaces.create(f"agent{number}") for number in range(6)]
+    agents = [
+        subprocess.Popen(["sh", "-c", script], cwd=it.path, env=os.environ | it.env) for it in made
+    ]
+    assert [agent.wait() for agent in agents] == [0] * 6
+    assert repo.log("divergent()", "change_id") == []
+    assert sorted(repo.log("main.. ~ working_copies()")) == sorted("123" * 6)
+    assert "reconcile" not in repo.jj("operation", "log")
+
+
 def test_an_agents_commit_leaves_out_links_and_what_setup_made(repo):
     write(repo.path, {"node_modules/package": ""})
     workspace = repo.open(setup="touch 'by \"setup\"'").create("job", symlink=["node_modules"])

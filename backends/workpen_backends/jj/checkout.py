@@ -19,9 +19,9 @@ _MARKS = (".git", ".jj")
 class Checkout:
     """`top` is jj's `@`, and holds what workpen calls uncommitted work. `head` is its parent."""
 
-    def __init__(self, path: Path, name: str, git: Git, trees: Trees) -> None:
-        self.path, self.name, self.jj = path, name, Jj(path)
-        self._git, self._trees = replace(git, folder=path), trees
+    def __init__(self, jj: Jj, name: str, git: Git, trees: Trees) -> None:
+        self.jj, self.path, self.name = jj, jj.folder, name
+        self._git, self._trees = replace(git, folder=jj.folder), trees
         self._recorded: str | None = None
 
     @cached_property

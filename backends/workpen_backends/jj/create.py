@@ -1,6 +1,7 @@
 """Making a jj workspace, and the settings that keep its agent off other people's commits."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from workpen import (
 from workpen_backends.jj import layout
 from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.remote import Remote
-from workpen_backends.jj.repository import JjRepository, Stored, stored
+from workpen_backends.jj.repository import TURN, JjRepository, Stored, stored
 from workpen_backends.jj.runner import ROOT, Jj, fileset
 
 _MARK = ".jj/workpen-id"
@@ -36,7 +37,7 @@ class Create(JjRepository):
         """Where the command was started. None in a git worktree."""
         for folder in (self.context.start, *self.context.start.parents):
             if (folder / ".jj/repo").exists() and layout.repository_of(folder) == self.folder:
-                return Checkout(folder, str(folder), self.git, self.trees)
+                return self.checkout_at(folder)
             if (folder / ".git").is_file():
                 return None
         return self.checkout(None)
@@ -73,14 +74,12 @@ class Create(JjRepository):
 
     def create(self, workspace: Workspace) -> None:
         workspace.path.mkdir()
-        # Operations that overlap have to be merged, so the long part comes after the lock.
-        with self.context.lock("operations"):
-            add_workspace(self.outside, stored(workspace)["name"], workspace.path, workspace.base)
+        add_workspace(self.outside, stored(workspace)["name"], workspace.path, workspace.base)
         self.relink(workspace)
         (workspace.path / _MARK).write_text(workspace.id)
         cone = Cone.of(workspace.sparse)
         files = self.trees.files_in(workspace.base, cone.above) if workspace.sparse else ["."]
-        check_out(Jj(workspace.path), [*cone.whole, *files])
+        check_out(Jj(workspace.path), [*cone.whole, *files])  # the long part needs no turn
 
     def finish(self, workspace: Workspace) -> None:
         """All workspaces share the commits, and `jj squash` would amend the one below."""
@@ -89,10 +88,14 @@ class Create(JjRepository):
         # jj moves any workspace off a commit that is immutable, so none may be included.
         theirs = f"((working_copies() ~ @)- | change_id({fork.change})) ~ working_copies()::"
         _set(workspace, _IMMUTABLE, f"({self.reader.setting(_IMMUTABLE)}) | ({theirs})")
-        (workspace.home / "bin").mkdir(exist_ok=True)
-        write_atomically(workspace.home / "bin/jj", _WRAPPER.read_bytes(), 0o700, flush=True)
+        self._install_wrapper(workspace.home / "bin")
         if workspace.path.is_relative_to(self.context.source):
             self._hide_from_git(workspace.path.relative_to(self.context.source))
+
+    def _install_wrapper(self, folder: Path) -> None:
+        folder.mkdir()
+        (folder / "turn").symlink_to(os.path.relpath(self.context.state / f"{TURN}.lock", folder))
+        write_atomically(folder / "jj", _WRAPPER.read_bytes(), 0o700, flush=True)
 
     def _hide_from_git(self, path: Path) -> None:
         """jj passes over a workspace inside the main checkout, but `git add` would not."""

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from workpen import EditState, Standing
-from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.repository import JjRepository
 from workpen_backends.jj.runner import Jj, fileset
 
@@ -21,7 +20,7 @@ class Edits(JjRepository):
         )
 
     def edits(self, root: Path) -> Mapping[str, EditState]:
-        checkout, found = Checkout(root, str(root), self.git, self.trees), dict[str, EditState]()
+        checkout, found = self.checkout_at(root), dict[str, EditState]()
         for path, it in self.trees.differing(checkout.head, checkout.top.id).items():
             is_there = os.path.lexists(root / path)
             found[path] = "added" if it.is_added else "modified" if is_there else "deleted"

@@ -105,7 +105,7 @@ def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | N
     except CommandFailed as error:
         if "working copy is stale" not in error.stderr:
             raise
-        jj("operation", "revert", ours[0]["id"], _marked(note))
+        checkout.jj("operation", "revert", "--ignore-working-copy", ours[0]["id"], _marked(note))
         return False
     if not stands:
         return None

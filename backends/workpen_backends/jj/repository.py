@@ -1,6 +1,6 @@
 """What the jobs have in common: the repository, and the facts that are stored for a workspace."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
@@ -12,6 +12,8 @@ from workpen_backends.jj.trees import Trees
 
 SCRATCH_NAME = "workpen scratch"
 """jj's operation log names the workspace that each command ran in. Ours begin with this."""
+TURN = "operations"
+"""The name of the lock on that log."""
 
 
 class Landing(TypedDict):
@@ -59,17 +61,28 @@ class JjRepository(JujutsuBackend):
     @cached_property
     def outside(self) -> Jj:
         """For changes that concern no checkout. In the main one, jj would reset git's index."""
-        return Jj(layout.make_stub(self.context.state / "stub", self.folder, SCRATCH_NAME))
+        return self.jj_in(layout.make_stub(self.context.state / "stub", self.folder, SCRATCH_NAME))
 
     @cached_property
     def settings_file(self) -> Path:
         return Path(self.reader("config", "path", "--repo").text)
 
+    def jj_in(self, folder: Path) -> Jj:
+        """Commands take turns, ours and through `wrapper.sh` the agents'.
+
+        jj allows them to overlap, but then several at once leave divergent commits, and
+        workspaces that it takes for stale.
+        """
+        return Jj(folder, turn=partial(self.context.lock, TURN))
+
     def checkout(self, workspace: Workspace | None) -> Checkout:
         """A new look at a workspace, or at the main checkout."""
         if workspace:
-            return Checkout(workspace.path, workspace.name, self.git, self.trees)
-        return Checkout(self.context.source, "the main checkout", self.git, self.trees)
+            return self.checkout_at(workspace.path, workspace.name)
+        return self.checkout_at(self.context.source, "the main checkout")
+
+    def checkout_at(self, folder: Path, name: str = "") -> Checkout:
+        return Checkout(self.jj_in(folder), name or str(folder), self.git, self.trees)
 
     def registered(self, workspace: Workspace) -> Commit | None:
         """Its working-copy commit as of the last snapshot, unless jj has forgotten it."""
@@ -77,4 +90,4 @@ class JjRepository(JujutsuBackend):
 
     def import_refs(self) -> None:
         """From the main checkout, because this also takes note of git's HEAD."""
-        Jj(self.context.source)("git", "import")
+        self.jj_in(self.context.source)("git", "import")

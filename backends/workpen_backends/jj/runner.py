@@ -1,7 +1,8 @@
 """Running jj in exactly the workspace that is meant, and git on jj's store."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,16 +63,20 @@ class Commit(NamedTuple):
 class Jj:
     folder: Path
     options: Sequence[str] = ()
+    turn: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Held around each command, if that may add an operation to the shared log."""
 
     def with_options(self, *options: str) -> "Jj":
         return replace(self, options=(*self.options, *options))
 
     @property
     def without_snapshot(self) -> "Jj":
-        return self.with_options("--ignore-working-copy")
+        """It waits for no turn, so in the shared log it is only for questions."""
+        return Jj(self.folder, (*self.options, "--ignore-working-copy"))
 
     def __call__(self, *args: str | Path, **options: Any) -> Result:
-        return self._run([f"--config={it}" for it in _SETTINGS], args, **options)
+        with self.turn():
+            return self._run([f"--config={it}" for it in _SETTINGS], args, **options)
 
     def _run(self, settings: list[str], args: Sequence[str | Path], **options: Any) -> Result:
         """A jj that is stopped halfway leaves its workspace stale, so it always runs to its end."""

@@ -31,7 +31,7 @@ class Trash(Create):
             replace_with_copy(file, workspace.home / _SETTINGS)
 
     def remove(self, workspace: Workspace) -> None:
-        with self.context.lock("operations"):
+        with self.context.lock():  # two workspaces may each hold the other's commits
             if top := self.registered(workspace):
                 if workspace.branch_state.stays and top.parents[0] != workspace.base:
                     self._keep_on_branch(workspace, top.parents[0])
@@ -77,11 +77,11 @@ class Trash(Create):
             replace_with_copy(workspace.home / _SETTINGS, file)
         if "saved" not in facts or self.registered(workspace):
             return
-        with self.context.lock("operations"), tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch:
             if not self.reader.ids(f"present({facts['saved']})"):
                 self._reimport(workspace, facts["saved"])
-            stub = Jj(layout.make_stub(Path(scratch), self.folder, facts["name"]))
-            stub.without_snapshot("edit", "--ignore-immutable", facts["saved"])
+            stub = self.jj_in(layout.make_stub(Path(scratch), self.folder, facts["name"]))
+            stub("edit", "--ignore-working-copy", "--ignore-immutable", facts["saved"])
 
     def _reimport(self, workspace: Workspace, commit: str) -> None:
         """`jj op abandon` makes jj forget hidden commits. It learns of a commit only from a ref."""

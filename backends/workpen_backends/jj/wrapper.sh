@@ -1,21 +1,39 @@
 #!/bin/sh
-# Comes first on a workspace's PATH. All workspaces share one operation log, so these commands
-# would take back what the user or another agent has done last.
-case "$PWD/" in "$WORKPEN_PATH"/*)
-    case "$1 $2" in "undo "* | "redo "* | "op restore" | "operation restore")
-        echo "workpen: in a workspace, that could undo other people's operations." >&2
-        echo "Find your own in \`jj op log\`, and run: jj op revert ID" >&2
-        exit 1
-    esac
-esac
-
+# Comes first on a workspace's PATH, because all workspaces share one operation log.
 set -f
 IFS=:
+jj=
 for folder in $PATH; do
-    # Another workspace's copy of this script may be there too, and each has a record above it.
-    if [ -f "$folder/jj" ] && [ -x "$folder/jj" ] && [ ! -e "$folder/../record.json" ]; then
-        exec "$folder/jj" "$@"
+    # Another workspace's copy of this script may be there too, and each has `turn` beside it.
+    if [ -f "$folder/jj" ] && [ -x "$folder/jj" ] && [ ! -L "$folder/turn" ]; then
+        jj=$folder/jj
+        break
     fi
 done
-echo "workpen: jj is not on PATH" >&2
-exit 127
+if [ -z "$jj" ]; then
+    echo "workpen: jj is not on PATH" >&2
+    exit 127
+fi
+
+[ -z "$WORKPEN_INTERNAL" ] || exec "$jj" "$@"
+case "$PWD/" in "$WORKPEN_PATH"/*) ;; *) exec "$jj" "$@" ;; esac
+
+case "$1 $2" in
+"undo "* | "redo "* | "op restore" | "operation restore")
+    echo "workpen: in a workspace, that could undo other people's operations." >&2
+    echo "Find your own in \`jj op log\`, and run: jj op revert ID" >&2
+    exit 1
+    ;;
+"bisect "* | "fix "* | "git "* | "run "* | "util "*)
+    exec "$jj" "$@"  # it waits for a server or for other programs, so it must hold up nobody
+    ;;
+esac
+
+# Take turns with the other workspaces, unless a person may be sitting in a pager or an editor.
+# After half a minute, go ahead all the same, as jj itself would.
+if [ ! -t 1 ] && command -v flock >/dev/null; then
+    flock --close --timeout 30 --conflict-exit-code 99 "${0%/*}/turn" "$jj" "$@"
+    status=$?
+    [ $status = 99 ] || exit $status
+fi
+exec "$jj" "$@"
