@@ -41,8 +41,9 @@ class JujutsuBackend(IsolationBackend):
 
         That takes them out from under the user's working copy, which jj does not count as a holder.
         """
-        cls.require()
-        Jj(root)("bookmark", "forget", exact(name))
+        if layout.checkout_around(root) == root:
+            cls.require()
+            Jj(root)("bookmark", "forget", exact(name))
 
     @classmethod
     def implementation(cls) -> type[IsolationBackend]:
