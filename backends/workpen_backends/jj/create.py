@@ -147,9 +147,10 @@ def check_out(jj: Jj, paths: Collection[str]) -> None:
 
 
 def _set(workspace: Workspace, key: str, value: str) -> None:
-    """Each key is set once or replaces its last line. A value may be too long for a command."""
+    """Not by `jj config set`, because a value may be too long for a command line."""
     file = Path(stored(workspace)["settings_file"])
     lines = file.read_text("utf-8").split("\n") if file.exists() else []
     others = (line for line in lines if line and not line.startswith(f"{key} = "))
-    text = "\n".join([*others, f"{key} = {json.dumps(value, ensure_ascii=False)}", ""])
+    # At the top, where no table that the agent has added can take it in.
+    text = "\n".join([f"{key} = {json.dumps(value, ensure_ascii=False)}", *others, ""])
     file.write_text(text, "utf-8")
