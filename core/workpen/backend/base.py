@@ -208,7 +208,7 @@ class IsolationBackend(ABC):
         """Lock the workspace in the VCS, or unlock it, as a process takes or gives up its hold."""
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
-        """Keep links out of commits, as `build/` matches none. Each call names all of them."""
+        """Keep our links and copies out of commits. Each call names all of them."""
 
     def leave_untracked(self, workspace: Workspace, paths: Sequence[str]) -> None:
         """Keep what `setup` has left out of commits, if the VCS adds new files by itself."""
