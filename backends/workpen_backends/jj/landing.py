@@ -5,6 +5,7 @@ is the point of no return. Before it, the operation is reverted and the core put
 """
 
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
@@ -106,6 +107,8 @@ def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | N
         if "working copy is stale" not in error.stderr:
             raise
         checkout.jj("operation", "revert", "--ignore-working-copy", ours[0]["id"], _marked(note))
+        # Within the same second, a new attempt would make the same commit, which jj refuses.
+        time.sleep(1)
         return False
     if not stands:
         return None
