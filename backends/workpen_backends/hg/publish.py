@@ -26,6 +26,7 @@ from workpen_backends.hg.runner import Hg, nodes
 
 _PUSH_HOOKS = ("pre-push", "preoutgoing", "outgoing", "post-push")
 
+_BRANCH_ADVICE = 'To publish a named branch, set publish_as = "branch" under [hg]'
 _OTHER_WAYS = """To publish in another way, set one of these under [hg] in .workpen.toml:
   publish_as = "branch"    a named branch, whose name stays in the history for good
   publish_as = "bookmark"  a bookmark on the team's branch, which `hg pull -u` may check out"""
@@ -37,7 +38,9 @@ class Publisher:
         self._workspace, self._tip, self._remote = workspace, tip, Remote(repository)
         self._name, kind = history.current_branch(workspace, self._clone, self._main)
         fetched_as = stored(workspace).get("fetched_as") if self._name == workspace.branch else None
-        self._kind = fetched_as or kind or repository.context.options["publish_as"]
+        allowed = repository.context.options["publish_as"]
+        self._kind = fetched_as or kind or allowed
+        self._is_unasked_branch = not fetched_as and kind == "branch" and allowed != "branch"
         if self._kind == "topic":
             self._name = re.sub(r"[^\w.-]", "-", self._name)
         self._sent: str | None = None
@@ -49,6 +52,11 @@ class Publisher:
         if self._remote.push_location is None:
             raise UsageError("there is no remote to publish to; set paths.default in .hg/hgrc")
         self._refuse_wrong_commits()
+        if self._is_unasked_branch:
+            raise Refused(
+                f"nothing was published, because the named branch {self._name} would stay in the"
+                f" team's history for good\n{_BRANCH_ADVICE}"
+            )
         if self._kind == "topic":
             self._require_topics()
         elif self._kind == "bookmark":
@@ -92,8 +100,7 @@ class Publisher:
             self._remote.push(hg, *args)
         except CommandFailed as error:
             if "push creates new remote branches" in error.stderr:
-                advice = 'To publish a named branch, set publish_as = "branch" under [hg]'
-                raise Refused(f"{error}\n{advice}") from error
+                raise Refused(f"{error}\n{_BRANCH_ADVICE}") from error
             if "push creates new remote head" in error.stderr and "subrepo" not in error.stderr:
                 raise _diverged(self._name) from error
             raise

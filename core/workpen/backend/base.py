@@ -36,6 +36,8 @@ class Context:
     """Reads this backend's workspaces, apart from those in the trash."""
     trashed: Callable[[], list[Workspace]]
     """Reads those in the trash. Each `path` is where its files lie now."""
+    colocated: Sequence[type["IsolationBackend"]] = ()
+    """The other backends whose VCS shares the main checkout, as jj may with git."""
 
     def lock(self, name: str = "repository") -> AbstractContextManager[object]:
         """Exclude other threads and processes. Not re-entrant; keep checkouts outside it."""
@@ -127,6 +129,10 @@ class IsolationBackend(ABC):
     def missing(cls) -> str | None:
         """Say what the backend lacks on this machine, and how to install it."""
         return None
+
+    @classmethod
+    def forget_branch(cls, root: Path, name: str) -> None:
+        """A colocated backend is about to delete this branch. If this raises, the branch stays."""
 
     def resolve(self, base: str) -> str:
         """Fix "fresh", "head", a revision or a request (see `request_number`) to one revision."""
@@ -226,6 +232,9 @@ class IsolationBackend(ABC):
 
     def ignore_links(self, workspace: Workspace, paths: Sequence[str]) -> None:
         """Keep our links and copies out of commits. Each call names all of them."""
+
+    def leave_untracked(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        """Keep what `setup` has left out of commits, if the VCS adds new files by itself."""
 
     def shared_hooks(self) -> Sequence[Path]:
         """Hooks and settings files that a workspace can write, and the main checkout runs."""

@@ -112,7 +112,9 @@ def _set_up(project: Project, backend: IsolationBackend, record: Record, carried
         project.progress(Progress("setting up"))
         run_script("setup", script, workspace, cwd=workspace.path, env={SERVICE: workspace.id})
     if script or backend.ran_hooks:
-        work.note_provisioned(workspace, work.files(record, backend) - carried)
+        given = sorted(work.files(record, backend) - carried)
+        work.note_provisioned(workspace, given)
+        backend.leave_untracked(workspace, given)
 
 
 def _carry(backend: IsolationBackend, record: Record) -> set[str]:

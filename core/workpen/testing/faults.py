@@ -61,16 +61,19 @@ def interrupt(operation: Callable[[], object], step: int, fault: str) -> bool:
 
 
 def _run(operation: Callable[[], object], step: int, fault: str) -> int:
-    seen = 0
+    seen, last = 0, ""
 
     def inject(event: str, arguments: tuple[Any, ...]) -> None:
-        nonlocal seen
+        nonlocal seen, last
         writes = event == "open" and arguments[2] & os.O_CREAT and not isinstance(arguments[0], int)
         if not (writes or event in _STEPS) or (event == "os.mkdir" and os.path.isdir(arguments[0])):
             return
         if event in ("os.remove", "os.rmdir") and arguments[1] != -1:  # deep in one `rmtree`
             return
         if event == "os.rename" and not os.path.lexists(arguments[0]):  # `can_rename` is asking
+            return
+        last, before = event, last
+        if (before, event) == ("workpen.command", "subprocess.Popen"):  # one command, told twice
             return
         seen += 1
         if fault == "full disk" and seen > step and event in ("os.mkdir", "open"):  # and stays so
