@@ -179,9 +179,16 @@ def test_local_setup_that_an_agent_has_committed_is_refused(client, checkout):
             deliver("x")
 
 
-@pytest.mark.parametrize("checkout", ["hg", "svn"], indirect=True)
-def test_local_setup_gives_way_to_the_file_once_that_is_committed(client, checkout):
+@pytest.mark.parametrize(
+    ("checkout", "tracked_folder"),
+    [("hg", None), ("svn", None), ("svn", ".claude/skills")],
+    indirect=["checkout"],
+)
+def test_local_setup_gives_way_to_the_file_once_that_is_committed(client, checkout, tracked_folder):
     skill, workspaces = ".claude/skills/mine/SKILL.md", checkout.open()
+    if tracked_folder:
+        sh("svn", "mkdir", "--parents", tracked_folder, cwd=checkout.path)
+        checkout.commit_main()
     write(checkout.path, {skill: "first\n", ".claude/settings.local.json": "{}"})
     path = client.create(checkout.path, "x")
     client.send("SessionEnd", path, reason="other")

@@ -78,6 +78,8 @@ def _give(record: Record, backend: IsolationBackend, kinds: dict[str, str]) -> N
         backend.ignore_links(workspace, [*record.symlink, *given])
         for path, kind in kinds.items():
             original, place = workspace.source / path, workspace.path / path
+            made = (it for it in ancestors(path) if not (workspace.path / it).exists())
+            record.provided |= {f"{folder}/": "" for folder in made}
             place.parent.mkdir(parents=True, exist_ok=True)
             if kind == "link":
                 place.symlink_to(original)
@@ -94,7 +96,8 @@ def _take_back(record: Record, paths: Collection[str]) -> None:
         (top / path).unlink()
         del record.provided[path]
         with suppress(OSError):
-            for folder in ancestors(path)[:-1]:
+            for folder in (it for it in ancestors(path) if f"{it}/" in record.provided):
                 (top / folder).rmdir()
+                del record.provided[f"{folder}/"]
     work.forget(record.workspace, paths)
     record.save()

@@ -33,7 +33,10 @@ class Record:
     """For a spare, a digest of the settings that it was checked out under."""
     symlink: list[str] = field(default_factory=list)
     provided: dict[str, str] = field(default_factory=dict)
-    """Each path that `provide` was asked for, with "copy", "link", or "" if it was not given."""
+    """Each path that `provide` was asked for, with "copy", "link", or "" if it was not given.
+
+    The folders that were made for them are there too, and end in `/`.
+    """
     carries: bool = False
     """Whether the create copies uncommitted work. Not stored, as a create is never resumed."""
     owner: dict[str, Any] | None = None
