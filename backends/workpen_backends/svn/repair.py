@@ -18,7 +18,7 @@ from workpen_backends.svn.repository import ID_FILE, START_FILE, own_branch, sta
 class Repair(Bases):
     def damage(self, workspace: Workspace) -> Iterator[Damage]:
         root = workspace.path
-        if not (root / ".svn").is_dir():
+        if not (root / ".svn").is_dir() or "origin" not in stored(workspace):  # only half made
             return
         if _is_lost(file := root / ".svn/wc.db"):
             yield Damage(file, partial(self._rebuild_database, workspace))

@@ -71,10 +71,12 @@ def _relocate(project: Project, record: Record) -> None:
     workspace, store = record.workspace, project.store
     old_source, old_store = workspace.source, Path(record.store)
     is_copy = old_store.is_dir() and not old_store.samefile(store.folder)
+    # Beside a bare repository, another checkout can become the main one.
+    has_stayed = old_store == store.folder and old_source.is_dir()
 
     def followed(path: Path) -> Path:
         """Where `path` is now, if it came along with the repository."""
-        if os.path.lexists(path) and not is_copy:
+        if has_stayed or (os.path.lexists(path) and not is_copy):
             return path
         moved = Path(os.path.normpath(project.source / os.path.relpath(path, old_source)))
         return moved if path.is_relative_to(old_source) or os.path.lexists(moved) else path
@@ -85,7 +87,7 @@ def _relocate(project: Project, record: Record) -> None:
         store.throw_away(record)  # files outside the store stay: they are the original's
         return
 
-    if record.state == "trashed" and path == workspace.path:
+    if record.state == "trashed" and path == workspace.path and not has_stayed:
         path = project.root / path.name
     workspace.source, workspace.path = project.source, path
     record.store, record.outside_tree = str(store.folder), str(tree or "")

@@ -10,7 +10,7 @@ from platformdirs import user_data_path
 
 from workpen.config import plugins
 from workpen.config.settings import REPOSITORY_FILE, Settings
-from workpen.errors import BackendUnavailable, UsageError, log
+from workpen.errors import BackendUnavailable, ConfigError, UsageError, log
 from workpen.store import backlinks
 
 
@@ -59,7 +59,21 @@ def locate(start: Path, arguments: Mapping[str, object]) -> Location:
     if found and found.root != source:
         source, settings = found.root, Settings(found.root, arguments)
     backend = chosen or (found.backend if found else "")
-    return Location(source, backend, settings, _state_folder(source, found))
+    state = _state_folder(source, found)
+    _refuse_stray_settings(source, found, state)
+    return Location(source, backend, settings, state)
+
+
+def _refuse_stray_settings(source: Path, found: Found | None, state: Path) -> None:
+    """A file in a bare repository's own folder would be passed over, and its `check` with it."""
+    if (source / REPOSITORY_FILE).exists():
+        return
+    for folder in state.parents[:2]:
+        if (folder / REPOSITORY_FILE).is_file() and _state_folder(folder, found) == state:
+            raise ConfigError(
+                f"{folder / REPOSITORY_FILE} is not in the main checkout; move it to {source},"
+                " and run there: workpen trust"
+            )
 
 
 def marked(folder: Path) -> list[str]:
