@@ -58,7 +58,7 @@ def test_a_create_cancelled_too_late_to_stop_leaves_nothing(repo, workspaces, mo
 
 def test_the_library_prints_nothing_and_changes_nothing_of_the_process(repo, capfd):
     before, reports = (os.getcwd(), dict(os.environ)), []
-    repo.git("remote", "set-url", "origin", "/nowhere")  # makes for a notice
+    repo.go_offline()  # makes for a notice
     workspaces = repo.open(progress=reports.append)
     with workspaces.temporary() as workspace:
         write(workspace.path, {"new": "x"})

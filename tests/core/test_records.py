@@ -85,8 +85,8 @@ def test_the_second_format_has_these_keys(workspaces):
     assert record["format"] == 2
     assert " ".join(sorted(record)) == (
         "branch caches copied finished folder_mark forced format keep made_folders mount order"
-        " outside_tree owner port reasons removed shed size slot spare_key state store symlink"
-        " teardown uptime used workspace"
+        " outside_tree owner port provided reasons removed shed size slot spare_key state store"
+        " symlink teardown uptime used workspace"
     )
     assert " ".join(sorted(record["workspace"])) == (
         "backend base branch created data env ephemeral fork id is_adopted name outcome path"
