@@ -94,8 +94,15 @@ def test_an_agent_cannot_undo_the_users_operation(repo, workspaces):
     workspace = workspaces.create("job")
     commit(repo.path, {"mine": ""}, "Mine")
     options = {"cwd": workspace.path, "env": os.environ | workspace.env, "text": True}
-    done = subprocess.run(["jj", "undo"], capture_output=True, **options)
-    assert (done.returncode, "jj op revert" in done.stderr) == (1, True)
+    for command in (
+        "undo",
+        "--no-pager undo",
+        "-R . --color never --config=ui.paginate=never undo",
+        "--quiet op --config ui.paginate=never restore @-",
+    ):
+        done = subprocess.run(["jj", *command.split()], capture_output=True, **options)
+        assert (done.returncode, "jj op revert" in done.stderr) == (1, True)
+    subprocess.run(["jj", "--quiet", "describe", "-m", "undo"], check=True, **options)
     assert repo.log("@-") == ["Mine"]
     assert subprocess.check_output(["jj", "root"], **options).strip() == str(workspace.path)
 

@@ -18,8 +18,23 @@ fi
 [ -z "$WORKPEN_INTERNAL" ] || exec "$jj" "$@"
 case "$PWD/" in "$WORKPEN_PATH"/*) ;; *) exec "$jj" "$@" ;; esac
 
-case "$1 $2" in
-"undo "* | "redo "* | "op restore" | "operation restore")
+# Global options may come before each word of the command.
+words=
+is_value=
+for argument; do
+    if [ -n "$is_value" ]; then
+        is_value=
+        continue
+    fi
+    case $argument in
+    -R | --repository | --at-op | --at-operation | --color | --config | --config-file) is_value=1 ;;
+    -*) ;;
+    *) words="$words$argument " ;;
+    esac
+done
+
+case $words in
+"undo "* | "redo "* | "op restore "* | "operation restore "*)
     echo "workpen: in a workspace, that could undo other people's operations." >&2
     echo "Find your own in \`jj op log\`, and run: jj op revert ID" >&2
     exit 1
