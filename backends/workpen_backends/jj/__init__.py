@@ -5,7 +5,6 @@ from pathlib import Path
 
 from workpen import IsolationBackend
 from workpen_backends.jj import layout
-from workpen_backends.jj.runner import Jj, exact
 
 
 class JujutsuBackend(IsolationBackend):
@@ -42,8 +41,10 @@ class JujutsuBackend(IsolationBackend):
         That takes them out from under the user's working copy, which jj does not count as a holder.
         """
         if layout.checkout_around(root) == root:
+            from workpen_backends.jj.colocation import Colocation
+
             cls.require()
-            Jj(root)("bookmark", "forget", exact(name))
+            Colocation(root).forget_branch(name)
 
     @classmethod
     def implementation(cls) -> type[IsolationBackend]:

@@ -19,12 +19,14 @@ from workpen import (
     argument,
     is_folder,
 )
+from workpen_backends.jj.checkout import MainCheckout
 from workpen_backends.jj.draft import Draft
 from workpen_backends.jj.lineage import Lineage
 from workpen_backends.jj.merge import MergeTrial
 from workpen_backends.jj.remote import Remote
 from workpen_backends.jj.repository import stored
 from workpen_backends.jj.runner import fileset
+from workpen_backends.jj.strays import require_none_abandoned
 from workpen_backends.jj.sync import SyncTrial
 from workpen_backends.jj.trash import Trash
 
@@ -35,6 +37,7 @@ class JjChanges(Changes):
         self.backend, self._trees, self._remote = backend, backend.trees, Remote(backend)
         self.own, self.target = backend.checkout(workspace), backend.checkout(scope.into)
         self.head = self.own.head
+        require_none_abandoned(backend, workspace, self.own)
         found = (it.subject for it in scope.work if it.kind == "untracked")
         self.untracked = {it for it in found if not is_folder(workspace.path / it)} - {*scope.skip}
         self._staying = self.own.changed.intersection(scope.skip)
@@ -90,10 +93,11 @@ class JjChanges(Changes):
     def incoming(self) -> Collection[str] | None:
         if not self._trees.is_ancestor(self.start, self.target.head):
             return None
-        changed = self._trees.differing(self.start, self.target.top.id)
+        changed = self._trees.differing(self.start, self.target.head)
         own = self._trees.differing(self.start, self.own.top.id)
         added = {*self.untracked, *(path for path, it in own.items() if it.is_added)}
-        return {*changed, *self.target.in_the_way(added, own)}
+        edited = self.target.changed_among(self.paths)
+        return {*changed, *edited, *self.target.in_the_way(added, own)}
 
     @property
     def needs_commit(self) -> bool:
@@ -115,15 +119,26 @@ class JjChanges(Changes):
         return self._trees.patch(old, self.tip, chosen)
 
     def trial(self, method: Method, message: str | None) -> Trial:
+        if not self.scope.only_reads:
+            self._record_target()
         self.target.require_idle()
         trial = MergeTrial(self, method, message)
         trial.require_sound_history()
         return trial
 
+    def _record_target(self) -> None:
+        if into := self.scope.into:
+            require_none_abandoned(self.backend, into, self.target)
+        elif isinstance(self.target, MainCheckout):  # after `commit`, it is recorded already
+            self.target = self.backend.checkout_to_land_in(None)
+        self.target.require_idle()
+        self.target.update()
+
     def forecast(self) -> Trial:
         return MergeTrial(self, "merge" if self.lineage.is_plain else "squash", None)
 
     def sync_trial(self, onto: str | None, leave_conflicts: bool) -> Trial:
+        self.own.update()
         return SyncTrial(self, onto)
 
     def conflicts_with(self, other: Self) -> Collection[str]:
@@ -148,6 +163,7 @@ class JjChanges(Changes):
     def commit(self, message: str) -> Self:
         if self.backend.checkout(self.workspace).top.change != self.own.top.change:
             raise Refused(f"{self.workspace.name} has committed meanwhile; try again")
+        self.own.update()
         self.own.track(self.untracked)
         paths = [f"~{fileset(self._staying)}"] if self._staying else []
         self.own.jj("commit", f"--message={message}", *paths)
@@ -172,6 +188,7 @@ class JjChanges(Changes):
     def push(self, message: str | None) -> Pushed:
         self._require_jj_would_push()
         if self.own.jj.setting("git.sign-on-push") == "true":
+            self.own.update()
             (head,) = self.own.jj.log(self.head)
             self.own.jj("sign", f"-r=remote_bookmarks()..{head.id} & mutable() & mine() ~ signed()")
             (self.head,) = self.own.jj.ids(f"change_id({head.change}) & ::@")

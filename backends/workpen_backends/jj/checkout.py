@@ -9,10 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 from workpen import CommandFailed, Refused, ancestors, batches, in_parallel, is_folder, walk
+from workpen_backends.jj import layout
+from workpen_backends.jj.colocation import git_operation
 from workpen_backends.jj.runner import Commit, Git, Jj, fileset
-from workpen_backends.jj.trees import Trees
+from workpen_backends.jj.trees import CONFLICT_PARTS, Trees, tree_of
 
-_STALE = r"(?:not updated since|sibling of the working copy's) operation (\w+)"
+_STALE = r"not updated since operation|sibling of the working copy's operation"
 _MARKS = (".git", ".jj")
 
 
@@ -22,11 +24,27 @@ class Checkout:
     def __init__(self, jj: Jj, name: str, git: Git, trees: Trees) -> None:
         self.jj, self.path, self.name = jj, jj.folder, name
         self._git, self._trees = replace(git, folder=jj.folder), trees
-        self._recorded: str | None = None
+        self._is_stale = False
 
     @cached_property
     def _top_and_children(self) -> list[Commit]:
-        return self.jj.log("@ | @+")
+        """A workspace is stale once its commit is rewritten from elsewhere, and jj will not look.
+
+        If no file has changed since the last snapshot, the new commit stands for them all.
+        """
+        try:
+            return self.jj.log("@ | @+")
+        except CommandFailed as error:
+            if not re.search(_STALE, error.stderr):
+                raise
+        if self._edited(self._recorded.id):
+            raise Refused(
+                f"{self.name} was rewritten from elsewhere, and has edits that jj has not recorded"
+                "\nTo keep them, run there: jj workspace update-stale &&"
+                f" {squash_command(f'change_id({self._recorded.change[:12]}) ~ @')}"
+            )
+        self._is_stale = True
+        return self.jj.without_snapshot.log("@ | @+")
 
     @property
     def top(self) -> Commit:
@@ -36,24 +54,32 @@ class Checkout:
     def head(self) -> str:
         return self.top.parents[0]
 
-    def read_even_if_stale(self) -> None:
-        """A workspace is stale once its commit is rewritten from elsewhere, and jj will not look.
+    @cached_property
+    def _recorded(self) -> Commit:
+        return self.jj.with_options(f"--at-op={layout.operation_seen(self.path)}").log("@")[0]
 
-        If no file has changed since the last snapshot, the new commit stands for them all.
-        """
-        try:
-            _ = self.top
-        except CommandFailed as error:
-            if not (stale := re.search(_STALE, error.stderr)):
-                raise
-            (self._recorded,) = self.jj.with_options(f"--at-op={stale[1]}").ids("@")
-            with tempfile.TemporaryDirectory() as scratch:
-                index = Path(scratch, "index")
-                self._git("read-tree", self._recorded, index=index)
-                edited = self._git("ls-files", "-z", "--modified", index=index).fields
-            if any(map(self._is_checked_out, edited)):
-                raise
-            self._top_and_children = self.jj.without_snapshot.log("@ | @+")
+    @property
+    def outdated(self) -> Commit | None:
+        """In a stale checkout, what `top` was when its files were last recorded."""
+        return self._recorded if self.top and self._is_stale else None
+
+    def update(self) -> None:
+        """Give a stale checkout the files of `top`."""
+        if self.outdated:
+            self.jj("workspace", "update-stale")
+            self._is_stale = False
+            vars(self).pop("_tracked", None)
+
+    def _edited(self, commit: str, among: Iterable[str] = (".",)) -> set[str]:
+        """The commit's files, at or below these paths, that are different on the disk."""
+        found: list[str] = []
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            self._git("read-tree", tree_of(commit), index=index)
+            for batch in batches(f":(literal){path}" for path in among):
+                found += self._git("ls-files", "-z", "--modified", "--", *batch, index=index).fields
+        files = (it for it in found if not it.startswith(CONFLICT_PARTS))
+        return set(filter(self._is_checked_out, files))
 
     @property
     def unfinished(self) -> list[str]:
@@ -64,7 +90,16 @@ class Checkout:
         }
         return [state for state, holds in states.items() if holds]
 
+    def require_git_idle(self) -> None:
+        """Ask before the first look, because a snapshot would end it."""
+        if operation := git_operation(self.path):
+            raise Refused(
+                f"nothing was changed, because {self.name} is in the middle of a git {operation}"
+                "\nFinish or abort that first"
+            )
+
     def require_idle(self) -> None:
+        self.require_git_idle()
         if self.unfinished:
             raise Refused(
                 f"{self.name} is in the middle of {self.unfinished[0]}; run there: jj new"
@@ -76,6 +111,10 @@ class Checkout:
             return set()
         return {*self._trees.differing(self.head, self.top.id), *self.top.conflicts}
 
+    def changed_among(self, paths: Collection[str]) -> set[str]:
+        """What is `changed` at or below these paths, or more."""
+        return self.changed
+
     @cached_property
     def sparse_patterns(self) -> set[str]:
         return set(self.jj.without_snapshot("sparse", "list").text.split("\n"))
@@ -86,7 +125,7 @@ class Checkout:
 
     @cached_property
     def _tracked(self) -> set[str]:
-        return self._trees.files(self._recorded or self.top.id)
+        return self._trees.files((self.outdated or self.top).id)
 
     def untracked(self) -> set[str]:
         """New files, nested repositories, and whatever lies outside the sparse patterns.
@@ -130,3 +169,42 @@ class Checkout:
             self.jj("sparse", "set", *(f"--add={path}" for path in batch))
         for batch in batches(paths):
             self.jj("file", "track", "--include-ignored", *(fileset([path]) for path in batch))
+
+
+class MainCheckout(Checkout):
+    """A look without a snapshot, which would disturb a colocated git. So git reads the files."""
+
+    def __init__(
+        self, jj: Jj, name: str, git: Git, trees: Trees, moved_head: Callable[[str], str | None]
+    ) -> None:
+        super().__init__(jj, name, git, trees)
+        self._moved_head = moved_head
+
+    @cached_property
+    def _top_and_children(self) -> list[Commit]:
+        found = self.jj.log("@ | @+")
+        if head := self._moved_head(found[-1].parents[0]):
+            # jj's next command there begins a new change on it.
+            return [Commit(head, "", [head], "", True, [], [], [], False)]
+        return found
+
+    @property
+    def outdated(self) -> Commit | None:
+        is_behind = self.top.change and self._trees.differing(self._recorded.id, self.top.id)
+        return self._recorded if is_behind else None
+
+    @cached_property
+    def changed(self) -> set[str]:
+        return self.changed_among(["."])
+
+    def changed_among(self, paths: Collection[str]) -> set[str]:
+        recorded = (
+            path
+            for path, it in self._trees.differing(self.head, self.top.id).items()
+            if (it.is_added and os.path.lexists(self.path / path)) or not self._is_checked_out(path)
+        )
+        return {*recorded, *self.top.conflicts, *self._edited(self.head, paths)}
+
+
+def squash_command(revision: str) -> str:
+    return f"jj squash -u --from '{revision}'"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -49,11 +50,7 @@ class Create(JjRepository):
         if revision == "fresh" and (tip := Remote(self).fresh()):
             return tip
         is_head = revision in ("fresh", "head")
-        try:
-            found = checkout.jj.ids("@-" if is_head else revision)
-        except CommandFailed as error:
-            _ = checkout.top  # raises if it is the checkout that is at fault
-            raise UsageError(f"{revision!r} is no revision here: {error}") from None
+        found = checkout.top.parents if is_head else self._find(checkout, revision)
         if len(found) != 1:
             raise UsageError(f"{revision!r} is {len(found)} commits; give a revision that is one")
         if found[0] == ROOT:
@@ -65,7 +62,25 @@ class Create(JjRepository):
             )
         return found[0]
 
+    def _find(self, checkout: Checkout, revision: str) -> list[str]:
+        if not checkout.top.change and re.search(r'(?<![\w"])@', revision):
+            raise UsageError(
+                f"git has moved {checkout.name} since jj last looked, so @ is out of date;"
+                " run there: jj status"
+            )
+        self._import_users_refs()
+        try:
+            return checkout.jj.without_snapshot.ids(revision)
+        except CommandFailed as error:
+            raise UsageError(f"{revision!r} is no revision here: {error}") from None
+
+    def _import_users_refs(self) -> None:
+        if self.colocation.is_on:
+            self.import_refs()
+
     def plan(self, workspace: Workspace, reuse: bool) -> None:
+        if workspace.branch_state.is_chosen:
+            self._import_users_refs()
         ref = f"refs/heads/{workspace.branch}"
         if self.git("check-ref-format", ref, ok=(0, 1)).status:
             workspace.branch = f"workpen-{workspace.id}"
@@ -117,8 +132,10 @@ class Create(JjRepository):
     def carry(self, workspace: Workspace, skip: Collection[str]) -> None:
         here = self._here()
         assert here  # it has given the base
-        if here.top.conflicts or here.head != workspace.base:
-            raise UsageError(f"the work in {here.name} has conflicts, or is on another commit")
+        if here.top.conflicts or here.outdated or here.head != workspace.base:
+            raise UsageError(
+                f"the work in {here.name} has conflicts, is stale, or is on another commit"
+            )
         files = (it for it in here.untracked() if not (here.path / it).is_dir())
         paths = {*here.changed, *files} - set(skip)
         mirror(here.path, workspace.path, paths)

@@ -20,6 +20,6 @@ class Deliver(Trash):
         return landing.recover(self, workspace, note)
 
     def behind(self, workspace: Workspace) -> int | None:
-        missing = f"{quoted(stored(workspace)['name'])}@..@-"
+        missing = f"{quoted(stored(workspace)['name'])}@..{self.checkout(None).head}"
         counted = self.reader("log", "--count", f"-r={missing}", ok=None)
         return None if counted.status else int(counted.text)

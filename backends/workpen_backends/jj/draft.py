@@ -13,8 +13,8 @@ from pathlib import Path
 from workpen import batches, mirror
 from workpen_backends.jj import layout
 from workpen_backends.jj.create import add_workspace, check_out
-from workpen_backends.jj.repository import SCRATCH_NAME, JjRepository
-from workpen_backends.jj.runner import ROOT, Commit, Jj, fileset
+from workpen_backends.jj.repository import JjRepository
+from workpen_backends.jj.runner import ROOT, SCRATCH_NAME, Commit, Jj, fileset
 
 
 class Draft:
@@ -27,11 +27,9 @@ class Draft:
 
     @classmethod
     def begin(cls, repository: JjRepository, scratch: Path, *, only_reads: bool) -> "Draft":
-        # A fork cannot have the repository's settings by itself: jj would take it for a copy.
-        file = repository.settings_file
-        options = [f"--config-file={file}"] if file.is_file() else []
+        options = [*repository.settings]
         options += ["--config=signing.behavior=drop"] if only_reads else []
-        return cls(repository, scratch, _newest_operation(repository), options)
+        return cls(repository, scratch, repository.reader.newest_operation(), options)
 
     @property
     def operation(self) -> str:
@@ -39,7 +37,7 @@ class Draft:
 
     @property
     def is_behind(self) -> bool:
-        return _newest_operation(self._repository) != self._start
+        return self._repository.reader.newest_operation() != self._start
 
     @cached_property
     def _outside(self) -> Jj:
@@ -95,7 +93,3 @@ class Draft:
         """Make the draft's commits known to the repository, as hidden ones. This ends the draft."""
         self._outside("operation", "restore", self._start)
         self._repository.outside("operation", "integrate", self.operation)
-
-
-def _newest_operation(repository: JjRepository) -> str:
-    return str(repository.reader.rows(["id"], "operation", "log", "--limit=1")[0][0])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from workpen import CommandFailed, Conflict, Refused, Trial, Workspace, delete_tree, overlapping
 from workpen_backends.jj.checkout import Checkout
+from workpen_backends.jj.colocation import git_operation
 from workpen_backends.jj.runner import Commit, exact
 from workpen_backends.jj.trash import Trash
 
@@ -68,7 +69,8 @@ class JjTrial(Trial):
     def land(self, staged: Path) -> None:
         if self._is_drafted:
             self._changes.draft.share()
-        seen, now = self._checkout, self._backend.checkout(self._workspace)
+        seen, now = self._checkout, self._backend.checkout_to_land_in(self._workspace)
+        now.require_git_idle()
         if (now.top.change, now.top.parents, now.unfinished) != (seen.top.change, [seen.head], []):
             raise Refused(f"nothing was changed: {now.name} has moved meanwhile; try again")
         written = self._trees.differing(seen.top.id, now.top.id)
@@ -91,7 +93,7 @@ class JjTrial(Trial):
 
 
 def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | None:
-    checkout, limit = backend.checkout(workspace), f"--limit={_OPERATIONS_SEARCHED}"
+    checkout, limit = backend.checkout_to_land_in(workspace), f"--limit={_OPERATIONS_SEARCHED}"
     jj = checkout.jj.without_snapshot
     operations = (it for (it,) in jj.rows(["self"], "operation", "log", limit))
     ours = [it for it in operations if note["token"] in str(it)]
@@ -101,6 +103,8 @@ def recover(backend: Trash, workspace: Workspace | None, note: Note) -> bool | N
             return None
         _reset_git_head(backend, checkout, note)
         return False
+    if git_operation(checkout.path):
+        return None
     try:
         stands = checkout.jj.ids(f"{note['destination']} & ::@")
     except CommandFailed as error:
@@ -131,6 +135,7 @@ def _reset_git_head(backend: Trash, checkout: Checkout, note: Note) -> None:
 def _finish(backend: Trash, workspace: Workspace | None, note: Note) -> None:
     if note["bookmark"]:
         places = ("--from", note["before"], "--to", note["destination"])
-        backend.checkout(workspace).jj("bookmark", "move", *places, exact(note["bookmark"]))
+        jj = backend.checkout_to_land_in(workspace).jj
+        jj("bookmark", "move", *places, exact(note["bookmark"]))
     if workspace and note["leaves_commits"]:
         backend.abandon_own(workspace, note["before"])

@@ -56,9 +56,31 @@ def fork(repository: Path, operation: str, folder: Path) -> Path:
     """A repository that shares all storage, but has its own newest operation."""
     (folder / _OPERATION_HEADS).mkdir(parents=True)
     (folder / _OPERATION_HEADS / operation).touch()
-    for name in ("store", "op_store", "index", "submodule_store", "op_heads/type"):
-        (folder / name).symlink_to(repository / name)
+    _share(repository, folder, "store", "op_heads/type")
     return folder
+
+
+def with_git_head(repository: Path, head: str | None, folder: Path) -> Path:
+    """The same repository, as from a git worktree that has this HEAD."""
+    git = folder / "store/git"
+    git.mkdir(parents=True)
+    _put(git / "HEAD", (head or "ref: refs/jj/root").encode())
+    _put(git / "commondir", os.fsencode(git_dir(repository)))
+    _put(git / "gitdir", os.fsencode(folder / ".git"))
+    _put(folder / "store/git_target", b"git")
+    _share(repository, folder, "store/type", "store/extra", "op_heads")
+    return folder
+
+
+def _share(repository: Path, folder: Path, *names: str) -> None:
+    for name in ("op_store", "index", "submodule_store", *names):
+        (folder / name).symlink_to(repository / name)
+
+
+def operation_seen(folder: Path) -> str:
+    """The last one that a checkout's files were brought up to. Its field comes first."""
+    state = (folder / ".jj/working_copy/checkout").read_bytes()
+    return state[2 : 2 + state[1]].hex()
 
 
 def operation_of(fork: Path) -> str:

@@ -5,13 +5,13 @@ from functools import cached_property
 from workpen import Workspace
 from workpen_backends.jj.remote import UPSTREAM
 from workpen_backends.jj.repository import JjRepository, Landing, stored
-from workpen_backends.jj.runner import Commit, exact, union
+from workpen_backends.jj.runner import Commit, exact, union, versions
 
 
 def sources(workspace: Workspace) -> str:
     """The commits that are other people's, with all below them."""
-    bases = (f"change_id({it})" for it in stored(workspace)["bases"])
-    return union([UPSTREAM, f"present({workspace.fork})", *bases])
+    bases = versions(stored(workspace)["bases"])
+    return union([UPSTREAM, f"present({workspace.fork})", bases])
 
 
 def holders(workspace: Workspace, top: str) -> str:
@@ -31,7 +31,7 @@ class Lineage:
         """The earlier merges whose result is in the target's history."""
         if not (landed := stored(self._workspace)["landed"]):
             return []
-        results = union(f"change_id({it['result']})" for it in landed)
+        results = versions(it["result"] for it in landed)
         standing = {it.change for it in self._jj.log(f"{results} & ::{self._target}")}
         known = self._jj.ids(union(f"present({it['tip']})" for it in landed)) if standing else ()
         return [it for it in landed if it["result"] in standing and it["tip"] in known]

@@ -43,7 +43,7 @@ class MergeTrial(JjTrial):
         result = self._joined(head, [changes.tip]) if is_merge else self._copied()
         self._arrive_at(head, result, result.id)
         self._is_drafted = result.id not in (changes.head, *changes.lineage.theirs)
-        self.edited = {*self.edited, *changes.target.changed}
+        self.edited = {*self.edited, *changes.target.changed_among(self.paths)}
         self.is_empty = result.id == head or not (self.paths or is_merge)
         self.note["bookmark"] = self._branch
 

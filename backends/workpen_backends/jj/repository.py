@@ -6,14 +6,14 @@ from typing import NotRequired, TypedDict, cast
 
 from workpen import Workspace
 from workpen_backends.jj import JujutsuBackend, layout
-from workpen_backends.jj.checkout import Checkout
-from workpen_backends.jj.runner import Commit, Git, Jj, quoted
+from workpen_backends.jj.checkout import Checkout, MainCheckout
+from workpen_backends.jj.colocation import Colocation
+from workpen_backends.jj.runner import SCRATCH_NAME, Commit, Git, Jj, quoted
 from workpen_backends.jj.trees import Trees
 
-SCRATCH_NAME = "workpen scratch"
-"""jj's operation log names the workspace that each command ran in. Ours begin with this."""
 TURN = "operations"
-"""The name of the lock on that log."""
+"""The name of the lock on jj's operation log."""
+_MAIN = "the main checkout"
 
 
 class Landing(TypedDict):
@@ -64,8 +64,12 @@ class JjRepository(JujutsuBackend):
         return self.jj_in(layout.make_stub(self.context.state / "stub", self.folder, SCRATCH_NAME))
 
     @cached_property
-    def settings_file(self) -> Path:
-        return Path(self.reader("config", "path", "--repo").text)
+    def settings(self) -> list[str]:
+        return self.reader.repository_settings()
+
+    @cached_property
+    def colocation(self) -> Colocation:
+        return Colocation(self.context.source)
 
     def jj_in(self, folder: Path) -> Jj:
         """Commands take turns, ours and through `wrapper.sh` the agents'.
@@ -76,18 +80,37 @@ class JjRepository(JujutsuBackend):
         return Jj(folder, turn=partial(self.context.lock, TURN))
 
     def checkout(self, workspace: Workspace | None) -> Checkout:
-        """A new look at a workspace, or at the main checkout."""
+        """A new look at a workspace, or at the main checkout, which that leaves as it is."""
         if workspace:
             return self.checkout_at(workspace.path, workspace.name)
-        return self.checkout_at(self.context.source, "the main checkout")
+        return MainCheckout(self.reader, _MAIN, self.git, self.trees, self._moved_head)
 
     def checkout_at(self, folder: Path, name: str = "") -> Checkout:
+        if folder == self.context.source:
+            return self.checkout(None)
         return Checkout(self.jj_in(folder), name or str(folder), self.git, self.trees)
+
+    def checkout_to_land_in(self, workspace: Workspace | None) -> Checkout:
+        """The only look that has jj snapshot the main checkout."""
+        if workspace:
+            return self.checkout(workspace)
+        return Checkout(self.jj_in(self.context.source), _MAIN, self.git, self.trees)
+
+    def _moved_head(self, below: str) -> str | None:
+        if head := self.colocation.moved_head(below):
+            self.introduce(head)
+        return head
 
     def registered(self, workspace: Workspace) -> Commit | None:
         """Its working-copy commit as of the last snapshot, unless jj has forgotten it."""
         return next(iter(self.reader.log(f"present({quoted(stored(workspace)['name'])}@)")), None)
 
     def import_refs(self) -> None:
-        """From the main checkout, because this also takes note of git's HEAD."""
-        self.jj_in(self.context.source)("git", "import")
+        with self.context.lock(TURN):
+            self.colocation.import_refs()
+
+    def introduce(self, commit: str) -> None:
+        """Make sure that jj knows a commit that git has."""
+        with self.context.lock(TURN):
+            if not self.reader.ids(f"present({commit})"):
+                self.colocation.introduce(commit)

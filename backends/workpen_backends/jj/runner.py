@@ -11,6 +11,8 @@ from workpen import Result, run
 
 ROOT = "0" * 40
 """The commit below all others, which git does not have."""
+SCRATCH_NAME = "workpen scratch"
+"""jj's operation log names the workspace that each command ran in. Ours begin with this."""
 
 _SETTINGS = (
     # Looking at a workspace must not add a file to its commit, or take one off the disk.
@@ -30,6 +32,7 @@ _COMMIT_FIELDS = (
     "conflicted_files.map(|it| it.path())",
     "local_bookmarks.map(|it| it.name())",
     "working_copies.map(|it| it.name())",
+    "divergent",
 )
 _GIT_VARIABLES = {
     "GCM_INTERACTIVE": "never",
@@ -50,10 +53,16 @@ class Commit(NamedTuple):
     conflicts: list[str]
     bookmarks: list[str]
     workspaces: list[str]
+    is_divergent: bool
 
     @property
     def subject(self) -> str:
         return self.description.partition("\n")[0] or "(no description)"
+
+    @property
+    def has_content(self) -> bool:
+        """jj calls a merge empty if nothing was resolved or added in it."""
+        return not self.is_empty or (bool(self.description) and len(self.parents) == 1)
 
     def __str__(self) -> str:
         return f"{self.change[:12]} {self.subject}"
@@ -88,11 +97,19 @@ class Jj:
         """As the user has it. Empty if it is not set."""
         return self._run([], ["config", "get", name], ok=(0, 1)).text
 
+    def repository_settings(self) -> list[str]:
+        """As options, for a fork: jj would take one that had them by itself for a copy."""
+        file = self("config", "path", "--repo").text
+        return [f"--config-file={file}"] if Path(file).is_file() else []
+
     def rows(self, fields: Iterable[str], *args: str) -> list[list[Any]]:
         """Run a command that takes a template, and give these fields of each entry."""
         row = ' ++ "," ++ '.join(f"json({field})" for field in fields)
         output = self(*args, "--no-graph", f'--template="[" ++ {row} ++ "]\\n"').stdout
         return [json.loads(line) for line in output.splitlines()]
+
+    def newest_operation(self) -> str:
+        return str(self.rows(["id"], "operation", "log", "--limit=1")[0][0])
 
     def log(self, revisions: str) -> list[Commit]:
         """Children come before their parents."""
@@ -123,6 +140,11 @@ def quoted(text: str) -> str:
 
 def exact(name: str) -> str:
     return f"exact:{quoted(name)}"
+
+
+def versions(changes: Iterable[str]) -> str:
+    """The visible commits with these change ids."""
+    return union(f"change_id({it})" for it in changes)
 
 
 def fileset(paths: Iterable[str]) -> str:

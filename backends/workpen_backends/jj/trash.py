@@ -8,8 +8,8 @@ from workpen import CommandFailed, Workspace, delete_tree, log, replace_with_cop
 from workpen_backends.jj import layout
 from workpen_backends.jj.create import Create
 from workpen_backends.jj.lineage import holders, sources
-from workpen_backends.jj.repository import SCRATCH_NAME, stored
-from workpen_backends.jj.runner import Jj, exact, quoted, union
+from workpen_backends.jj.repository import stored
+from workpen_backends.jj.runner import SCRATCH_NAME, Jj, exact, quoted, union
 
 _SETTINGS = "settings.toml"
 
@@ -78,18 +78,9 @@ class Trash(Create):
         if "saved" not in facts or self.registered(workspace):
             return
         with tempfile.TemporaryDirectory() as scratch:
-            if not self.reader.ids(f"present({facts['saved']})"):
-                self._reimport(workspace, facts["saved"])
+            self.introduce(facts["saved"])  # `jj op abandon` makes jj forget hidden commits
             stub = self.jj_in(layout.make_stub(Path(scratch), self.folder, facts["name"]))
             stub("edit", "--ignore-working-copy", "--ignore-immutable", facts["saved"])
-
-    def _reimport(self, workspace: Workspace, commit: str) -> None:
-        """`jj op abandon` makes jj forget hidden commits. It learns of a commit only from a ref."""
-        name = f"workpen-restored-{workspace.id}"
-        self.git("update-ref", f"refs/heads/{name}", commit)
-        self.import_refs()
-        self.outside("bookmark", "forget", exact(name))
-        self.outside("git", "export")
 
     def discard(self, workspace: Workspace) -> None:
         self.git("update-ref", "-d", _trash_ref(workspace))

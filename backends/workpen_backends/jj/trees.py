@@ -8,7 +8,7 @@ from workpen import LARGE_FILE, FileMode, batches, file_diff, merge_text
 from workpen_backends.jj.runner import ROOT, Git
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_CONFLICT_PARTS = (".jjconflict-", "JJ-CONFLICT-README")
+CONFLICT_PARTS = (".jjconflict-", "JJ-CONFLICT-README")
 """To git, a commit with conflicts is its first side, with these beside it."""
 _ABSENT = "000000"
 _MODES: dict[str, FileMode] = {"100755": "executable", "120000": "link"}
@@ -36,12 +36,12 @@ class Trees:
         self.differing, self.is_ancestor = cache(self._differing), cache(self._is_ancestor)
 
     def files(self, commit: str) -> set[str]:
-        return set(self._git("ls-tree", "-r", "-z", "--name-only", _tree(commit)).fields)
+        return set(self._git("ls-tree", "-r", "-z", "--name-only", tree_of(commit)).fields)
 
     def files_in(self, commit: str, folders: Collection[str]) -> list[str]:
         """Those directly in the folders."""
         pathspecs = (f":(literal){folder}/" if folder else "." for folder in folders)
-        entries = self._git("ls-tree", "-z", _tree(commit), "--", *pathspecs).fields
+        entries = self._git("ls-tree", "-z", tree_of(commit), "--", *pathspecs).fields
         return [it.partition("\t")[2] for it in entries if it.split()[1] == "blob"]
 
     def _is_ancestor(self, older: str, newer: str) -> bool:
@@ -51,12 +51,14 @@ class Trees:
 
     def _differing(self, old: str, new: str) -> dict[str, Difference]:
         raw = (
-            self._git("diff-tree", "-r", "-z", _tree(old), _tree(new)).fields if old != new else []
+            self._git("diff-tree", "-r", "-z", tree_of(old), tree_of(new)).fields
+            if old != new
+            else []
         )
         return {
             path: Difference(*facts[1:].split()[:4])
             for facts, path in zip(raw[::2], raw[1::2], strict=True)
-            if not path.startswith(_CONFLICT_PARTS)
+            if not path.startswith(CONFLICT_PARTS)
         }
 
     def has_change(self, commit: str, old: str, new: str) -> bool:
@@ -87,7 +89,7 @@ class Trees:
         """Of these files. jj's merges do not follow renames, so none is shown."""
         large = self._large([blob for it in differences.values() for blob in it[2:]])
         named = {path: it for path, it in differences.items() if large.intersection(it[2:])}
-        command = ("diff-tree", "-r", "--patch", "--binary", _tree(old), _tree(new), "--")
+        command = ("diff-tree", "-r", "--patch", "--binary", tree_of(old), tree_of(new), "--")
         # A pathspec takes in what lies below it, as when a file has become a folder.
         pathspecs = (
             [f":(literal){path}" for path in batch]
@@ -103,5 +105,5 @@ class Trees:
         return b"".join(parts)
 
 
-def _tree(commit: str) -> str:
+def tree_of(commit: str) -> str:
     return _EMPTY_TREE if commit == ROOT else commit

@@ -1,10 +1,14 @@
 """Finding the work in a jj workspace, with all that jj does not snapshot."""
 
+from dataclasses import replace
+
 from workpen import Status, Work, Workspace
+from workpen_backends.jj.checkout import squash_command
 from workpen_backends.jj.lineage import Lineage, holders
 from workpen_backends.jj.remote import UPSTREAM
 from workpen_backends.jj.repository import JjRepository, stored
 from workpen_backends.jj.runner import Commit
+from workpen_backends.jj.strays import abandoned, set_aside
 
 
 class Inspect(JjRepository):
@@ -15,23 +19,29 @@ class Inspect(JjRepository):
             changed = () if top.is_empty else self.trees.differing(top.parents[0], top.id)
             return self._with_history(workspace, top, [Work("changed", it) for it in changed])
         checkout = self.checkout(workspace)
-        checkout.read_even_if_stale()
+        _ = checkout.top  # the snapshot comes before the listing
         untracked = checkout.untracked()
         work = [Work("changed", path) for path in sorted(checkout.changed - untracked)]
         work += (Work("untracked", path) for path in sorted(untracked))
         work += (Work("operation", state) for state in checkout.unfinished)
         work += (Work("operation", f"a conflict in {path}") for path in checkout.top.conflicts)
-        return self._with_history(workspace, checkout.top, work)
+        gone = abandoned(self, workspace, checkout)
+        work += (Work("commit", f"{it} (abandoned by jj)") for it in gone)
+        status = self._with_history(workspace, checkout.top, work)
+        return replace(status, landed=False) if gone else status
 
     def _with_history(self, workspace: Workspace, top: Commit, work: list[Work]) -> Status:
         head, facts = top.parents[0], stored(workspace)
         if top.description:
             work.append(Work("commit", str(top)))
-        if head == workspace.fork and not facts["landed"]:
+        if head == workspace.fork and not (facts["landed"] or top.is_divergent):
             return Status(work, branch=workspace.branch)
-        (main,) = self.reader.ids("latest(@-)")
+        main = self.checkout(None).head
         lineage = Lineage(self, workspace, head, main)
-        unmerged = [it for it in lineage.own if _has_content(it)]
+        for it in set_aside(self, workspace, top, lineage.own):
+            advice = f"to take it in, run there: {squash_command(it.id[:12])}"
+            work.append(Work("commit", f"{it} (set aside by jj; {advice})"))
+        unmerged = [it for it in lineage.own if it.has_content]
         is_squashed = bool(unmerged) and any(
             self.trees.has_change(target, lineage.bases[0], head)
             for target in self.reader.ids(f"{main} | {UPSTREAM}")
@@ -41,11 +51,6 @@ class Inspect(JjRepository):
             return Status(work, bool(was_sent and not lineage.reverted), branch=workspace.branch)
         if not workspace.branch_state.stays:
             held = Lineage(self, workspace, head, holders(workspace, top.id))
-            work += (Work("commit", str(it)) for it in held.own if _has_content(it))
+            work += (Work("commit", str(it)) for it in held.own if it.has_content)
         is_published = bool(self.reader.ids(f"{head} & ::remote_bookmarks()"))
         return Status(work, branch=workspace.branch, unmerged=len(unmerged), published=is_published)
-
-
-def _has_content(commit: Commit) -> bool:
-    """jj calls a merge empty if nothing was resolved or added in it."""
-    return not commit.is_empty or (bool(commit.description) and len(commit.parents) == 1)
