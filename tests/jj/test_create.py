@@ -139,9 +139,33 @@ def test_one_branch_serves_one_workspace(workspaces):
 
 def test_a_users_bookmark_gets_the_commits_at_the_removal(repo, workspaces):
     repo.jj("bookmark", "create", "login", "-r", "@-")
+    commit(repo.path, {"mine": ""})
     commit(workspaces.create(branch="login").path, {"own": ""}, "Own")
     workspaces.remove("login")
     assert repo.log("login") == ["Own"]
+
+
+def test_the_main_checkouts_bookmarks_count_as_checked_out(repo, workspaces):
+    commit(repo.path, {"mine": ""})
+    repo.jj("bookmark", "create", "login", "-r", "@-")
+    for branch in ("login", "main"):
+        with pytest.raises(NameTaken, match="checked out"):
+            workspaces.create(branch=branch)
+    repo.jj("bookmark", "forget", "main")
+    repo.jj("config", "unset", "--repo", 'revset-aliases."trunk()"')
+    with pytest.raises(NameTaken, match="checked out"):
+        workspaces.create(branch="main")
+
+
+def test_a_removal_moves_no_bookmark_that_the_user_has_gone_to(repo, workspaces):
+    commit(repo.path, {"mine": ""}, "Mine")
+    repo.jj("bookmark", "create", "login", "-r", "@-")
+    repo.jj("new", "main")
+    workspace = workspaces.create(branch="login")
+    commit(workspace.path, {"own": ""}, "Own")
+    repo.jj("new", "login")
+    workspaces.remove(workspace)
+    assert (repo.log("login"), repo.log(f"login-{workspace.id}")) == (["Mine"], ["Own"])
 
 
 def test_workspaces_follow_a_move(repo, workspaces, tmp_path):

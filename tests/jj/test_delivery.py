@@ -47,6 +47,30 @@ def test_each_way_to_merge_leaves_only_its_commits(repo, workspaces, option, lan
     assert sorted(repo.log("main@origin.. ~ @")) == sorted([*landed, "Mine"])
 
 
+@pytest.mark.parametrize("bookmark", ["main", "develop", None])
+def test_an_agents_bookmark_is_not_taken_for_the_users(repo, workspaces, bookmark):
+    commit(repo.path, {"mine": ""})
+    if bookmark:
+        repo.jj("bookmark", "set", bookmark, "-r", "@-")
+    first = workspaces.create("first", base="head")
+    commit(first.path, {"one": ""}, "One")
+    jj(first.path, "bookmark", "create", "feature", "-r", "@-")
+    workspaces.merge(first, remove=True)
+    commit(workspaces.create("second", base="head").path, {"two": ""}, "Two")
+    workspaces.merge("second")
+    assert repo.log("feature") == ["One"]
+    assert repo.log("@- & bookmarks()", "local_bookmarks.map(|it| it.name())") == (
+        [bookmark] if bookmark else []
+    )
+
+
+def test_a_merge_says_when_it_cannot_tell_which_bookmark_to_move(repo, workspaces):
+    commit(workspaces.create("job").path, {"own": ""})
+    repo.jj("bookmark", "create", "login", "-r", "@-")
+    assert "several: login, main" in str(workspaces.merge("job"))
+    assert repo.log("@- & bookmarks()", "commit_id") == []
+
+
 def test_a_merge_overwrites_no_untracked_or_ignored_file(repo, workspaces):
     workspace = workspaces.create("job")
     write(workspace.path, {"new": "", "folder/file": "", "notes.db": ""})
@@ -142,8 +166,9 @@ def test_publish_follows_jjs_rules_and_never_forces(repo, workspaces):
     workspaces.sync(workspace, onto="worktree-job@origin")
     workspaces.publish(workspace)
     assert repo.published(workspace, "theirs") == "kept\n"
+    sh("git", "-C", repo.url, "symbolic-ref", "HEAD", "refs/heads/worktree-job")
     with pytest.raises(UsageError, match="default branch"):
-        workspaces.publish(workspaces.create(branch="main"))
+        workspaces.publish(workspace)
 
 
 def test_publish_signs_where_jj_would(repo, workspaces, tmp_path):

@@ -16,8 +16,8 @@ def test_looking_adds_no_file_to_a_commit(repo, workspaces):
     write(repo.path, {"README": "the user's\n", "secret": ""})
     assert workspaces.status(workspace).conflicts == ["README"]
     assert len(workspaces.diff(workspace).files) == 2
-    for folder in (workspace.path, repo.path):
-        assert jj(folder, "diff", "--summary", "--ignore-working-copy") == "M README"
+    assert jj(workspace.path, "diff", "--summary", "--ignore-working-copy") == "M README"
+    assert repo.jj("diff", "--summary", "--ignore-working-copy") == ""
 
 
 def test_a_name_that_jj_cannot_read_blocks_and_comes_back(workspaces):

@@ -6,13 +6,15 @@ workspace, and until then the user's `jj git push --all` sends nothing of an age
 
 from workpen import Branching, Unreachable, Workspace, log
 from workpen_backends.jj.remote import UPSTREAM, Remote
-from workpen_backends.jj.repository import JjRepository
 from workpen_backends.jj.runner import exact
+from workpen_backends.jj.trash import Trash
 
 
-class Branches(JjRepository, Branching):
+class Branches(Trash, Branching):
     def branch_tip(self, workspace: Workspace, name: str) -> str | None:
         bookmark = next(iter(self.reader.ids(f"bookmarks({exact(name)})")), None)
+        if not bookmark and workspace.branch_state.is_chosen and name in Remote(self).trunk_names:
+            bookmark = next(iter(self.reader.ids(f"remote_bookmarks({exact(name)})")), None)
         users = (it for it in (*self._others(workspace), workspace) if it.branch == name)
         if top := next(filter(None, map(self.registered, users)), None):
             is_ahead = not bookmark or self.trees.is_ancestor(bookmark, top.parents[0])
@@ -38,7 +40,10 @@ class Branches(JjRepository, Branching):
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
         users = (it for it in self._others(workspace) if it.branch == workspace.branch)
-        return next((str(it.path) for it in users), None)
+        if user := next(users, None):
+            return str(user.path)
+        is_mains = workspace.branch_state.is_chosen and self._is_mains(str(workspace.branch))
+        return str(self.context.source) if is_mains else None
 
     def is_only_copy(self, workspace: Workspace, tip: str) -> bool:
         """No: `remove` hides only the commits that `save` has kept."""

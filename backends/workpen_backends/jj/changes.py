@@ -213,5 +213,5 @@ class JjChanges(Changes):
     def _pushed(self) -> Pushed:
         branch = str(self.workspace.branch)
         self._remote.note_pushed(self.head, branch)
-        stored(self.workspace)["is_pushed"] = bool(self.lineage.own)
+        stored(self.workspace)["pushed"] = self.head if self.lineage.own else None
         return Pushed(f"pushed {branch} to {self._remote.push_target}", branch, self.head)

@@ -86,6 +86,12 @@ class Draft:
         self.jj("duplicate", revisions, "--onto", onto)
         return self.jj.log(f"(at_operation(@-, visible_heads()) | {onto})..")
 
+    def rebase(self, base: str, tip: str, onto: str) -> list[Commit]:
+        """The commits from `base` to `tip`, which may be hidden, with their change ids."""
+        self.jj("new", tip)
+        self.jj("rebase", "--source", f"{base}+ & ::{tip}", "--onto", onto)
+        return self.jj.log(f"{onto}..@-")
+
     def take_in(self, other: "Draft") -> None:
         self.jj("operation", "integrate", other.operation)
 

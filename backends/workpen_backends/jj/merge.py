@@ -1,18 +1,23 @@
 """The commits that a merge, a squash or a rebase puts below the target's working copy."""
 
+import json
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workpen import Method, Refused, argument, summary
+from workpen import Method, Refused, argument, summary, write_atomically
 from workpen_backends.jj.landing import JjTrial
+from workpen_backends.jj.lineage import sources
+from workpen_backends.jj.remote import UPSTREAM, Remote
 from workpen_backends.jj.repository import Landing, stored
-from workpen_backends.jj.runner import Commit, union
+from workpen_backends.jj.runner import Commit, union, versions
 
 if TYPE_CHECKING:
     from workpen_backends.jj.changes import JjChanges
 
 _LANDINGS_KEPT = 20
+_ARRIVALS = "arrived-bookmarks.json"
 
 
 class MergeTrial(JjTrial):
@@ -29,7 +34,12 @@ class MergeTrial(JjTrial):
                 f"nothing was merged, because {self._name} has merge commits, which cannot be"
                 f" copied\nRun: workpen merge --squash {self._name}"
             )
-        self._method, self._branch = method, None if into else self._bookmark()
+        bookmarks = [] if into else self._bookmarks()
+        self._method, self._branch = method, bookmarks[0] if len(bookmarks) == 1 else None
+        if bookmarks[1:]:
+            self.advice = (
+                f"No bookmark moves along, because there are several: {summary(bookmarks)}"
+            )
         self.into = into.name if into else self._branch or "the main checkout"
         self.onto = head if into else None
         self._work_out()
@@ -76,16 +86,48 @@ class MergeTrial(JjTrial):
         squashed = changes.draft.replay(changes.start, changes.tip, onto.id, message)
         return onto if squashed.is_empty else squashed
 
-    def _bookmark(self) -> str | None:
-        """The main checkout's branch: the only bookmark there that is not some workspace's."""
-        context, names = self._backend.context, self._read(self._checkout.head).bookmarks
+    def _bookmarks(self) -> list[str]:
+        """Those of the main checkout, without any that is a workspace's or came with its work."""
+        context, head = self._backend.context, self._read(self._checkout.head)
         worktrees = self._backend.git("worktree", "list", "--porcelain", "-z").fields
         linked = worktrees[worktrees.index("") :]
         taken = {*context.forks, *(it.branch for it in context.live())}
-        free = [it for it in names if it not in taken and f"branch refs/heads/{it}" not in linked]
-        return free[0] if len(free) == 1 else None
+        taken.update(self._arrivals.get(head.change, ()))
+        free = (it for it in head.bookmarks if it not in taken)
+        return [it for it in free if f"branch refs/heads/{it}" not in linked]
+
+    @cached_property
+    def _arrivals(self) -> dict[str, list[str]]:
+        """For the change ids of the last results: the bookmarks that were on them already."""
+        file = self._backend.context.state / _ARRIVALS
+        return json.loads(file.read_bytes()) if file.is_file() else {}
+
+    def _note_arrivals(self) -> None:
+        if self._workspace or not self.result.bookmarks:
+            return
+        names = sorted({*self.result.bookmarks} - Remote(self._backend).trunk_names)
+        kept = [*self._arrivals.items(), (self.result.change, names)][-_LANDINGS_KEPT:]
+        content = json.dumps(dict(kept)).encode()
+        write_atomically(self._backend.context.state / _ARRIVALS, content, 0o666, flush=True)
 
     def require_sound_history(self) -> None:
+        self._require_none_divergent()
+        self._require_no_conflicts()
+
+    def _require_none_divergent(self) -> None:
+        """An old version of somebody's commit would bring back what they have taken out of it."""
+        changes, head, jj = self._changes, self._checkout.head, self._backend.reader
+        for it in jj.log(f"({head} | {UPSTREAM})..{changes.head} & divergent()"):
+            others = f"({versions([it.change])} ~ {it.id})"
+            landed = jj.ids(f"{others} & ::{head}")
+            if landed or jj.ids(f"{it.id} & ::{sources(changes.workspace)}"):
+                raise Refused(
+                    f"nothing was merged, because {self._name} is built on a divergent commit: {it}"
+                    "\nTo move the work to its other version, run there: jj rebase --source"
+                    f" 'roots({it.id[:12]}..@)' --onto {(landed or jj.ids(others))[0][:12]}"
+                )
+
+    def _require_no_conflicts(self) -> None:
         """jj can store a conflict in any commit, and then refuses to push what is built on it."""
         if self.conflicts or self.is_empty:
             return
@@ -108,5 +150,6 @@ class MergeTrial(JjTrial):
         if self._is_drafted and changes.draft.is_behind:
             changes.renew_draft()
             self._work_out()
+        self._note_arrivals()
         landing = Landing(base=changes.lineage.bases[0], tip=changes.tip, result=self.result.change)
         facts["landed"] = [*facts["landed"], landing][-_LANDINGS_KEPT:]

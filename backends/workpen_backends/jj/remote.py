@@ -27,10 +27,23 @@ class Remote:
         self._repository, self._git = repository, repository.git
 
     @cached_property
+    def _alias(self) -> str:
+        return self._repository.reader.setting('revset-aliases."trunk()"')
+
+    @property
+    def trunk_names(self) -> set[str]:
+        """The bookmarks that `trunk()` may stand for. jj's own definition tries several."""
+        if self._trunk:
+            return {self._trunk[0]}
+        return {
+            self._alias.strip('"'),
+            *re.findall(r'\((?:exact:)?"?([^\s"@(),]+)["@),]', self._alias),
+        }
+
+    @cached_property
     def _trunk(self) -> tuple[str, str] | None:
         """The bookmark and the remote that the user's `trunk()` names, if it is that simple."""
-        alias = self._repository.reader.setting('revset-aliases."trunk()"')
-        match = re.fullmatch(r'(?:present\()?"?([^\s"@()]+)"?@"?([^\s"@()]+)"?\)?', alias)
+        match = re.fullmatch(r'(?:present\()?"?([^\s"@()]+)"?@"?([^\s"@()]+)"?\)?', self._alias)
         return (match[1], match[2]) if match else None
 
     @cached_property

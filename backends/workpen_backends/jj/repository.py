@@ -30,7 +30,8 @@ class Stored(TypedDict):
     bases: list[str]
     """The change ids of what it was made from or synced with, which is other people's work."""
     landed: list[Landing]
-    is_pushed: NotRequired[bool]
+    pushed: NotRequired[str | None]
+    """The commit that was last published, if it had any work."""
     settings_file: NotRequired[str]
     saved: NotRequired[str]
     """The working-copy commit at the last removal."""

@@ -81,7 +81,8 @@ class Jj:
     @property
     def without_snapshot(self) -> "Jj":
         """It waits for no turn, so in the shared log it is only for questions."""
-        return Jj(self.folder, (*self.options, "--ignore-working-copy"))
+        option = "--ignore-working-copy"
+        return Jj(self.folder, self.options if option in self.options else (*self.options, option))
 
     def __call__(self, *args: str | Path, **options: Any) -> Result:
         with self.turn():

@@ -4,25 +4,33 @@ from collections.abc import Iterable
 
 from workpen import Refused, Workspace, summary
 from workpen_backends.jj.checkout import Checkout
-from workpen_backends.jj.lineage import holders, sources
+from workpen_backends.jj.lineage import Lineage, holders, sources
 from workpen_backends.jj.remote import UPSTREAM
 from workpen_backends.jj.repository import JjRepository
-from workpen_backends.jj.runner import Commit, versions
+from workpen_backends.jj.runner import Commit, exact, union, versions
 
 
-def abandoned(repository: JjRepository, workspace: Workspace, checkout: Checkout) -> list[Commit]:
-    """The own commits that only a stale workspace's files still have, newest first.
+def abandoned(
+    repository: JjRepository, workspace: Workspace, checkout: Checkout, pushed: str | None = None
+) -> list[Commit]:
+    """The own commits that a stale workspace had, or that were `pushed`, and that nothing has now.
 
     A fetch abandons those of a branch that the server has deleted, whether or not it was merged.
+    The newest comes first.
     """
-    if not (old := checkout.outdated):
-        return []
     jj, trees = repository.reader, repository.trees
-    hidden = jj.log(f"({sources(workspace)} | visible_heads())..{old.id}")
+    tips = [checkout.outdated.id] if checkout.outdated else []
+    if pushed and not jj.ids(f"remote_bookmarks({exact(str(workspace.branch))})"):
+        tips.append(f"present({pushed})")
+    if not tips:
+        return []
+    main = repository.checkout(None).head
+    landed = (it["tip"] for it in Lineage(repository, workspace, checkout.head, main).landings)
+    hidden = jj.log(f"{union([sources(workspace), 'visible_heads()', *landed])}..{union(tips)}")
     visible = {it.change for it in jj.log(versions(it.change for it in hidden))}
     if not (gone := [it for it in hidden if it.change not in visible and it.has_content]):
         return []
-    for keeper in (checkout.top.id, repository.checkout(None).head, *jj.ids(UPSTREAM)):
+    for keeper in (checkout.top.id, main, *jj.ids(UPSTREAM)):
         if gone and trees.has_change(keeper, gone[-1].parents[0], gone[0].id):
             return []
         gone = [it for it in gone if not trees.has_change(keeper, it.parents[0], it.id)]
@@ -34,10 +42,14 @@ def require_none_abandoned(
 ) -> None:
     if gone := abandoned(repository, workspace, checkout):
         raise Refused(
-            f"jj has abandoned commits of {workspace.name}: {summary(list(map(str, gone)))}\n"
-            "To bring them back, run there: jj workspace update-stale &&"
-            f" jj rebase --onto {gone[0].id[:12]}"
+            f"jj has abandoned commits of {workspace.name}: {summary(list(map(str, gone)))};"
+            f" {way_back(gone)}"
         )
+
+
+def way_back(gone: list[Commit]) -> str:
+    command = f"jj workspace update-stale && jj rebase --onto {gone[0].id[:12]}"
+    return f"to undo that, run there: {command}"
 
 
 def set_aside(

@@ -4,12 +4,15 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import CommandFailed, Workspace, delete_tree, log, replace_with_copy
+from workpen import CommandFailed, Refused, Workspace, delete_tree, log, replace_with_copy
 from workpen_backends.jj import layout
 from workpen_backends.jj.create import Create
+from workpen_backends.jj.draft import Draft
 from workpen_backends.jj.lineage import holders, sources
+from workpen_backends.jj.remote import Remote
 from workpen_backends.jj.repository import stored
-from workpen_backends.jj.runner import SCRATCH_NAME, Jj, exact, quoted, union
+from workpen_backends.jj.runner import SCRATCH_NAME, Commit, Jj, exact, quoted, union, versions
+from workpen_backends.jj.strays import require_none_abandoned
 
 _SETTINGS = "settings.toml"
 
@@ -42,14 +45,23 @@ class Trash(Create):
             delete_tree(file.parent)
 
     def _keep_on_branch(self, workspace: Workspace, head: str) -> None:
-        """A bookmark only moves forward. If it has gone another way, the commits get a second."""
+        """A bookmark only moves forward, and the main checkout's never. Else a second is made."""
         name = str(workspace.branch)
         if self.reader.ids(f"{head} & ::bookmarks({exact(name)})"):
             return
-        if self.reader.ids(f"bookmarks({exact(name)}) ~ ::{head}"):
+        if self.reader.ids(f"bookmarks({exact(name)}) ~ ::{head}") or self._is_mains(name):
             name = f"{name}-{workspace.id}"
-            log.warning("%s has moved on, so the commits are kept on %s", workspace.branch, name)
+            log.warning(
+                "%s has moved on or is in use; the commits are on %s", workspace.branch, name
+            )
         self.outside("bookmark", "set", "-r", head, "--", quoted(name))
+
+    def _is_mains(self, bookmark: str) -> bool:
+        """Whether it counts as checked out in the main checkout."""
+        if bookmark in self.context.forks:
+            return False
+        (head,) = self.reader.log(self.checkout(None).head)
+        return bookmark in head.bookmarks or bookmark in Remote(self).trunk_names
 
     def abandon_own(self, workspace: Workspace, tip: str) -> None:
         """Hide the commits up to `tip` that agents have made, and that nothing else needs."""
@@ -61,8 +73,8 @@ class Trash(Create):
         first = dict(map(tuple, self.reader.rows(fields, "evolog", f"-r={union(loose)}")))
         everyone = (workspace, *self.context.live(), *self.context.trashed())
         names = (SCRATCH_NAME, *(stored(it)["name"] for it in everyone))
-        own = union(
-            f"change_id({change})"
+        own = versions(
+            change
             for change, operation in first.items()
             if operation and (operation["workspace_name"] or "").startswith(names)
         )
@@ -80,7 +92,33 @@ class Trash(Create):
         with tempfile.TemporaryDirectory() as scratch:
             self.introduce(facts["saved"])  # `jj op abandon` makes jj forget hidden commits
             stub = self.jj_in(layout.make_stub(Path(scratch), self.folder, facts["name"]))
-            stub("edit", "--ignore-working-copy", "--ignore-immutable", facts["saved"])
+            top = self._on_newer_base(workspace, facts["saved"], Path(scratch))
+            stub("edit", "--ignore-working-copy", "--ignore-immutable", top.id)
+        if top.id != facts["saved"]:
+            workspace.branch_state.tip = workspace.branch_state.tip and top.parents[0]
+            with suppress(Refused, CommandFailed):  # then it stays stale, and `status` says why
+                if self.recognises(workspace):
+                    require_none_abandoned(self, workspace, checkout := self.checkout(workspace))
+                    checkout.update()
+
+    def _on_newer_base(self, workspace: Workspace, saved: str, scratch: Path) -> Commit:
+        """jj rebases no hidden commit, and to revive a rewritten one would make it divergent."""
+        top, *below = self.reader.log(f"{saved} | visible_heads()..{saved}")
+        if not (newer := self.reader.log(versions(it.change for it in below))):
+            return top
+        older = union(it.id for it in below if it.change in {new.change for new in newer})
+        old, *others = self.reader.log(f"heads({older})")
+        new = [it.id for it in newer if it.change == old.change]
+        past = self.reader.rows(["commit.commit_id()"], "evolog", f"-r={new[0]}")
+        if not (others or new[1:]) and [old.id] in past:
+            draft = Draft.begin(self, scratch, only_reads=False)
+            with suppress(CommandFailed):
+                rebased = draft.rebase(old.id, saved, new[0])
+                if not any(it.conflicts for it in rebased):
+                    draft.share()
+                    return rebased[0]
+        log.warning("%s is back on the old version of a rewritten commit: %s", workspace.name, old)
+        return top
 
     def discard(self, workspace: Workspace) -> None:
         self.git("update-ref", "-d", _trash_ref(workspace))

@@ -8,7 +8,7 @@ from workpen_backends.jj.lineage import Lineage, holders
 from workpen_backends.jj.remote import UPSTREAM
 from workpen_backends.jj.repository import JjRepository, stored
 from workpen_backends.jj.runner import Commit
-from workpen_backends.jj.strays import abandoned, set_aside
+from workpen_backends.jj.strays import abandoned, set_aside, way_back
 
 
 class Inspect(JjRepository):
@@ -25,8 +25,8 @@ class Inspect(JjRepository):
         work += (Work("untracked", path) for path in sorted(untracked))
         work += (Work("operation", state) for state in checkout.unfinished)
         work += (Work("operation", f"a conflict in {path}") for path in checkout.top.conflicts)
-        gone = abandoned(self, workspace, checkout)
-        work += (Work("commit", f"{it} (abandoned by jj)") for it in gone)
+        gone = abandoned(self, workspace, checkout, stored(workspace).get("pushed"))
+        work += (Work("commit", f"{it} (abandoned by jj; {way_back(gone)})") for it in gone)
         status = self._with_history(workspace, checkout.top, work)
         return replace(status, landed=False) if gone else status
 
@@ -47,7 +47,7 @@ class Inspect(JjRepository):
             for target in self.reader.ids(f"{main} | {UPSTREAM}")
         )
         if is_squashed or not unmerged:
-            was_sent = is_squashed or lineage.landings or facts.get("is_pushed")
+            was_sent = is_squashed or lineage.landings or facts.get("pushed")
             return Status(work, bool(was_sent and not lineage.reverted), branch=workspace.branch)
         if not workspace.branch_state.stays:
             held = Lineage(self, workspace, head, holders(workspace, top.id))
