@@ -3,14 +3,13 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from workpen.claude import briefing, shell, subagents, team, vcs
 from workpen.claude.events import Answer, Blocked, Event, MalformedEvent
-from workpen.claude.session import Session, quietly_around, undo
+from workpen.claude.session import Session, known_names, quietly_around, quietly_open, undo
 from workpen.claude.triage import RETURNING
-from workpen.errors import InUse, NotFound, UsageError, WorkpenError, log
+from workpen.errors import InUse, NotFound, WorkpenError, log
 from workpen.manager import Workspaces
 from workpen.model import Workspace
 
@@ -65,7 +64,7 @@ def _start_session(session: Session, event: Event) -> Answer | None:
     is_in_background = session.client is not None and session.client.is_in_background
     # A resumed session has yet to move, and the client starts background ones that nobody uses.
     if source in RETURNING or (workspace and is_in_background and not is_held):
-        if workspace or _uses_workpen(folder):
+        if workspace or any(known_names(folder)):
             session.ledger.pending.put(_ARRIVAL, workspace.id if workspace else "")
         if workspace and is_in_background and source == "fork":
             session.take_over(workspace)
@@ -73,7 +72,7 @@ def _start_session(session: Session, event: Event) -> Answer | None:
     if workspace:
         session.ledger.prepare()  # from now on, `triage` passes the session's events on
     if session.client and (teammate := session.client.teammate) and not is_held:
-        return event.tell(briefing.own_workspace_for(teammate)) if _opens(folder) else None
+        return event.tell(briefing.own_workspace_for(teammate)) if quietly_open(folder) else None
     if not workspace:
         return None
     warnings = _hold_or_share(session, workspace)
@@ -87,16 +86,6 @@ def _hold_or_share(session: Session, workspace: Workspace) -> list[str]:
     except InUse as held:
         return [briefing.shared(str(held))]
     return []
-
-
-def _opens(folder: Path) -> Workspaces | None:
-    with suppress(UsageError):
-        return Workspaces(folder)
-    return None
-
-
-def _uses_workpen(folder: Path) -> bool:
-    return bool((workspaces := _opens(folder)) and (any(workspaces) or workspaces.trash()))
 
 
 def _brief(session: Session, workspace: Workspace, *, arrives: bool = False) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from workpen.errors import (
     InUse,
     NotFound,
     Refused,
+    UsageError,
     WorkpenError,
     log,
     warning_on_failure,
@@ -178,6 +179,20 @@ def quietly_around(path: Path) -> Workspace | None:
     with suppress(WorkpenError, OSError):
         return Workspaces.around(path)
     return None
+
+
+def quietly_open(folder: Path) -> Workspaces | None:
+    """None outside a repository, and where its settings are bad."""
+    with suppress(UsageError):
+        return Workspaces(folder)
+    return None
+
+
+def known_names(folder: Path) -> Iterator[str]:
+    """Of the workspaces of the repository around `folder`, those in the trash last."""
+    if workspaces := quietly_open(folder):
+        yield from (workspace.name for workspace in workspaces)
+        yield from (entry.name for entry in workspaces.trash())
 
 
 def is_subagent_name(name: str) -> bool:

@@ -1,13 +1,8 @@
 """Isolated subagents: their workspaces go when they end, and come back when they go on."""
 
-from contextlib import suppress
-from pathlib import Path
-
 from workpen.claude import entries, settings
 from workpen.claude.events import Answer, Event
-from workpen.claude.session import Session, is_subagent_name, quietly_around
-from workpen.errors import UsageError
-from workpen.manager import Workspaces
+from workpen.claude.session import Session, is_subagent_name, known_names, quietly_around
 from workpen.model import Workspace
 from workpen.system.files import read_json
 
@@ -54,7 +49,7 @@ def wake(session: Session, event: Event) -> None:
     name = f"agent-{recipient}"
     if not is_subagent_name(name):
         name = _named(event, recipient)
-    if is_subagent_name(name) and _was_made(folder, name):
+    if is_subagent_name(name) and name in known_names(folder):
         session.enter(folder, name)
 
 
@@ -64,11 +59,3 @@ def _named(event: Event, name: object) -> str:
     notes = [it for it in folder.glob("*.meta.json") if read_json(it, {}).get("name") == name]
     latest = max(notes, key=lambda it: it.stat().st_mtime_ns, default=None)
     return latest.name.removesuffix(".meta.json") if latest else ""
-
-
-def _was_made(folder: Path, name: str) -> bool:
-    """Whether the repository around `folder` has a workspace of that name, if only in the trash."""
-    with suppress(UsageError):
-        workspaces = Workspaces(folder)
-        return name in workspaces or any(entry.name == name for entry in workspaces.trash())
-    return False
