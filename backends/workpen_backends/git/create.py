@@ -20,7 +20,7 @@ from workpen import (
     delete_tree,
     request_number,
 )
-from workpen_backends.git import entry, ignore, layout, submodules
+from workpen_backends.git import copied_checkout, entry, ignore, layout, submodules
 from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import GitRepository, StoredRequest, stored
@@ -118,7 +118,7 @@ class Create(GitRepository):
         ignore.hide_workspace(self, workspace)
         workspace.path.mkdir()
         git = entry.make(self, workspace)
-        self._read_tree(workspace, git, "--reset", workspace.base)
+        self._check_out(workspace, git, workspace.base)
 
     def check_out_aside(self, workspace: Workspace, folder: Path, home: Path, commit: str) -> None:
         """A detached worktree like `workspace`, which git does not list."""
@@ -128,7 +128,7 @@ class Create(GitRepository):
         git, git_dir = entry.make_unlisted(self, aside), self.saved_entry(aside)
         layout.link(aside, git_dir, git_dir)
         git("update-ref", "--no-deref", "HEAD", commit)
-        self._read_tree(aside, git, "--reset", commit)
+        self._check_out(aside, git, commit)
         for source in (workspace.path, workspace.source):
             submodules.populate(git, source, self.context.timeout)
 
@@ -171,10 +171,10 @@ class Create(GitRepository):
     def prepare(self, spare: Workspace) -> list[str]:
         spare.path.mkdir()
         git = entry.make_unlisted(self, spare).with_index(spare.home / "index")
-        self._read_tree(spare, git, "--reset", spare.base)
-        # Until the index is from a later second than the files, git reads them whole to compare.
-        time.sleep(1.05)
-        git("update-index", "--refresh", "--force-write-index")
+        if not self._check_out(spare, git, spare.base):
+            # Until the index is from a later second than a file, git reads that whole to compare.
+            time.sleep(1.05)
+            git("update-index", "--refresh", "--force-write-index")
         delete_tree(self.saved_entry(spare))
         return []
 
@@ -200,6 +200,16 @@ class Create(GitRepository):
             self.unregister(workspace)
             delete_tree(self.saved_entry(workspace))
             raise StaleSpare(str(error)) from error
+
+    def _check_out(self, workspace: Workspace, git: Git, commit: str) -> bool:
+        """Fill an empty folder. True if git did not have to write any file itself."""
+        assert git.git_dir
+        if not (workspace.sparse or self.is_bare) and copied_checkout.is_possible(self.git):
+            index = git.index or git.git_dir / "index"
+            if copied_checkout.fill(self.context, self.git, git, index, commit):
+                return True
+        self._read_tree(workspace, git, "--reset", commit)
+        return False
 
     def _read_tree(self, workspace: Workspace, git: Git, *trees: str) -> None:
         """Unlike `reset --hard`, this locks only the worktree's own index."""

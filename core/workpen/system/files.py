@@ -201,13 +201,15 @@ def delete_tree(path: Path) -> None:
 
 def copy_file(source: str | Path, target: str | Path) -> None:
     """Copy a file or a link with its mode and times, sharing blocks where the filesystem can."""
+    from workpen.system.copy_worker import clone_file
+
     kind = os.lstat(source).st_mode
     if stat.S_ISLNK(kind):
         os.symlink(os.readlink(source), target)
     elif stat.S_ISREG(kind):
         private = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with open(private, "wb") as writer, open(source, "rb") as reader:
-            if not platform.clone_file(reader.fileno(), private):
+            if not clone_file(reader.fileno(), private):
                 shutil.copyfileobj(reader, writer)
         shutil.copystat(source, target)
 

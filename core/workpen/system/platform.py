@@ -26,7 +26,6 @@ CHILDREN_INHERIT_LOCKS = not _WINDOWS
 SHOWS_PARTIAL_OUTPUT = not _WINDOWS
 """Whether `Popen.communicate` returns the output so far when it times out."""
 
-_FICLONE = 0x40049409  # ioctl_ficlone(2)
 _ATTRIBUTE = "user.workpen"
 
 if sys.platform == "win32":
@@ -43,15 +42,6 @@ else:
 
     def unlock_descriptor(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
-
-
-def clone_file(source: int, target: int) -> bool:
-    """Copy by sharing blocks. False if the filesystem cannot."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            fcntl.ioctl(target, _FICLONE, source)
-            return True
-    return False
 
 
 def set_attribute(path: Path, value: str) -> bool:

@@ -1,0 +1,78 @@
+"""Checking out by copying the main checkout's files, which saves unpacking them, and often disk.
+
+A file is taken only if its bytes have the hash of its blob and git would not convert them. So it
+does not matter what the main checkout is on, or what its user does meanwhile.
+"""
+
+import hashlib
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from workpen import Context, checkout_date, copy_files
+from workpen_backends.git.runner import Git
+
+_PLAIN = {"core.sparseCheckout": "false", "core.splitIndex": "false", "index.version": "2"}
+_UNFILTERED = "!filter !ident !working-tree-encoding"
+_CONVERTED = (".", *(f":(exclude,attr:{_UNFILTERED} {it})" for it in ("!eol", "eol=lf")))
+
+# See gitformat-index(5). An entry has ten numbers, the blob's id, flags, the path, and padding.
+_HEADER = struct.Struct(">4sII")
+_NUMBERS = struct.Struct(">10I")
+_MODE = struct.Struct(">24xI")
+_LOW = 0xFFFFFFFF
+
+
+def is_possible(main: Git) -> bool:
+    """With these settings, git would give all text files other line ends."""
+    line_end = main.config.get("core.eol", "native").lower()
+    is_crlf = line_end == "crlf" or (line_end == "native" and os.linesep != "\n")
+    return not is_crlf and main.config.get("core.autocrlf", "no").lower() in ("false", "no", "input")
+
+
+def fill(context: Context, main: Git, git: Git, index: Path, commit: str) -> bool:
+    """Write the index, and the files that can be copied. False if some are left for git."""
+    git("read-tree", commit, config=_PLAIN, env={"GIT_INDEX_VERSION": "2"})
+    algorithm = main.config.get("extensions.objectformat", "sha1")
+    width = hashlib.new(algorithm).digest_size
+    data = bytearray(index.read_bytes()[:-width])
+    signature, version, count = _HEADER.unpack_from(data)
+    if (signature, version) != (b"DIRC", 2):
+        return False
+
+    converted, date = set(git("ls-files", "-z", "--", *_CONVERTED).fields), checkout_date()
+    places, orders = [], []
+    for place, mode, blob, path in _entries(bytes(data), count, width):
+        if stat.S_ISREG(mode) and path not in converted:
+            places.append((place, mode))
+            orders.append((path, path, 0o777 if mode & stat.S_IXUSR else 0o666, date, blob, b""))
+    stamps = copy_files(
+        context.source,
+        git.folder,
+        orders,
+        algorithm=algorithm,
+        header=b"blob %d\0",
+        progress=context.progress,
+    )
+    for (place, mode), stamp in zip(places, stamps, strict=True):
+        if stamp:
+            changed, modified, device, inode, owner, group, size = stamp
+            _NUMBERS.pack_into(
+                *(data, place, *divmod(changed, 10**9), *divmod(modified, 10**9)),
+                *(device & _LOW, inode & _LOW, mode, owner, group, size & _LOW),
+            )
+    index.write_bytes(data + hashlib.new(algorithm, data).digest())
+    return len(stamps) == count and all(stamps)
+
+
+def _entries(data: bytes, count: int, width: int) -> Iterator[tuple[int, int, bytes, str]]:
+    """Each entry's place in the index, with its mode, blob and path."""
+    place = _HEADER.size
+    for _ in range(count):
+        blob = place + _NUMBERS.size
+        end = data.index(0, path := blob + width + 2)
+        (mode,) = _MODE.unpack_from(data, place)
+        yield place, mode, data[blob : blob + width], os.fsdecode(data[path:end])
+        place += (end - place + 8) & ~7
