@@ -6,12 +6,13 @@ does not matter what the main checkout is on, or what its user does meanwhile.
 
 import hashlib
 import os
+import re
 import stat
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from workpen import Context, checkout_date, copy_files
+from workpen import Context, checkout_date, copy_files, copying_pays
 from workpen_backends.git.runner import Git
 
 _PLAIN = {"core.sparseCheckout": "false", "core.splitIndex": "false", "index.version": "2"}
@@ -29,25 +30,33 @@ def is_possible(main: Git) -> bool:
     """With these settings, git would give all text files other line ends."""
     line_end = main.config.get("core.eol", "native").lower()
     is_crlf = line_end == "crlf" or (line_end == "native" and os.linesep != "\n")
-    return not is_crlf and main.config.get("core.autocrlf", "no").lower() in ("false", "no", "input")
+    return not is_crlf and main.config.get("core.autocrlf", "no").lower() in (
+        "false",
+        "no",
+        "input",
+    )
 
 
-def fill(context: Context, main: Git, git: Git, index: Path, commit: str) -> bool:
-    """Write the index, and the files that can be copied. False if some are left for git."""
+def fill(context: Context, main: Git, git: Git, index: Path, commit: str) -> list[str] | None:
+    """Write the index and what can be copied. Return the other paths; None if git may do all."""
     git("read-tree", commit, config=_PLAIN, env={"GIT_INDEX_VERSION": "2"})
     algorithm = main.config.get("extensions.objectformat", "sha1")
     width = hashlib.new(algorithm).digest_size
     data = bytearray(index.read_bytes()[:-width])
     signature, version, count = _HEADER.unpack_from(data)
     if (signature, version) != (b"DIRC", 2):
-        return False
+        return None
 
     converted, date = set(git("ls-files", "-z", "--", *_CONVERTED).fields), checkout_date()
-    places, orders = [], []
+    places, orders, left = [], [], []
     for place, mode, blob, path in _entries(bytes(data), count, width):
         if stat.S_ISREG(mode) and path not in converted:
-            places.append((place, mode))
+            places.append((place, mode, path))
             orders.append((path, path, 0o777 if mode & stat.S_IXUSR else 0o666, date, blob, b""))
+        else:
+            left.append(path)
+    if not copying_pays(context.source, git.folder, orders):  # git has one pack to read
+        return None
     stamps = copy_files(
         context.source,
         git.folder,
@@ -56,15 +65,19 @@ def fill(context: Context, main: Git, git: Git, index: Path, commit: str) -> boo
         header=b"blob %d\0",
         progress=context.progress,
     )
-    for (place, mode), stamp in zip(places, stamps, strict=True):
+    for (place, mode, path), stamp in zip(places, stamps, strict=True):
         if stamp:
             changed, modified, device, inode, owner, group, size = stamp
             _NUMBERS.pack_into(
                 *(data, place, *divmod(changed, 10**9), *divmod(modified, 10**9)),
                 *(device & _LOW, inode & _LOW, mode, owner, group, size & _LOW),
             )
+        else:
+            left.append(path)
     index.write_bytes(data + hashlib.new(algorithm, data).digest())
-    return len(stamps) == count and all(stamps)
+    # Only a whole checkout downloads all at once what a filter or a partial clone lacks.
+    is_partial = any(re.fullmatch(r"remote\..+\.promisor", key) for key in main.config)
+    return None if left and (converted or is_partial) else left
 
 
 def _entries(data: bytes, count: int, width: int) -> Iterator[tuple[int, int, bytes, str]]:

@@ -25,7 +25,7 @@ from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import GitRepository, StoredRequest, stored
 from workpen_backends.git.requests import Requests
-from workpen_backends.git.runner import Git
+from workpen_backends.git.runner import Git, lines
 
 _INVALID = r"[\x00-\x20\x7f~^:?*\[\\]|@\{|//|^/|/$|\.lock/|^HEAD$"
 _CONVERTS = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)")
@@ -204,27 +204,39 @@ class Create(GitRepository):
     def _check_out(self, workspace: Workspace, git: Git, commit: str) -> bool:
         """Fill an empty folder. True if git did not have to write any file itself."""
         assert git.git_dir
+        left = None
         if not (workspace.sparse or self.is_bare) and copied_checkout.is_possible(self.git):
             index = git.index or git.git_dir / "index"
-            if copied_checkout.fill(self.context, self.git, git, index, commit):
-                return True
-        self._read_tree(workspace, git, "--reset", commit)
-        return False
+            left = copied_checkout.fill(self.context, self.git, git, index, commit)
+        if left is None:
+            self._read_tree(workspace, git, "--reset", commit)
+        elif left:
+            options = ("--force", "--index", "-z", "--stdin")
+            git(
+                "checkout-index",
+                *options,
+                input=lines(left, "\0"),
+                config=self._settings(workspace),
+            )
+        return left == []
 
-    def _read_tree(self, workspace: Workspace, git: Git, *trees: str) -> None:
-        """Unlike `reset --hard`, this locks only the worktree's own index."""
+    def _settings(self, workspace: Workspace) -> dict[str, str]:
         sparse = str(bool(workspace.sparse)).lower()
         config = {"core.sparseCheckout": sparse, "core.sparseCheckoutCone": sparse}
         config |= {"index.sparse": "false"}
         if "checkout.workers" not in self.git.config:
             config["checkout.workers"] = "0"  # one for each core
+        return config
+
+    def _read_tree(self, workspace: Workspace, git: Git, *trees: str) -> None:
+        """Unlike `reset --hard`, this locks only the worktree's own index."""
 
         def watch(stderr: bytes) -> None:
             if counts := re.findall(rb"\((\d+)/(\d+)\)", stderr[-200:]):
                 self.context.progress(Progress("checking out", *map(int, counts[-1])))
 
         env = {"GIT_PROGRESS_DELAY": "0"}
-        git("read-tree", "-u", "-v", *trees, config=config, env=env, watch=watch)
+        git("read-tree", "-u", "-v", *trees, config=self._settings(workspace), env=env, watch=watch)
 
 
 def _attributes_differ(git: Git, one: str, other: str) -> bool:

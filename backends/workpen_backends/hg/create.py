@@ -10,7 +10,16 @@ from functools import cached_property
 from pathlib import Path
 
 from workpen import ConfigError, StaleSpare, Workspace
-from workpen_backends.hg import clones, commits, hidden_files, history, layout, settings, store
+from workpen_backends.hg import (
+    clones,
+    commits,
+    copied_checkout,
+    hidden_files,
+    history,
+    layout,
+    settings,
+    store,
+)
 from workpen_backends.hg.bases import Bases
 from workpen_backends.hg.runner import Config, Hg
 
@@ -110,7 +119,8 @@ class Create(Bases):
             commits.copy(holder, clone, [base])
 
     def _check_out(self, clone: Hg, node: str, config: Config | None = None) -> None:
-        clone("update", "--quiet", "--rev", node, config=config)
+        is_begun = copied_checkout.fill(self.context, self.hg, clone)
+        clone("update", "--quiet", *["--clean"] * is_begun, "--rev", node, config=config)
         hidden_files.note_folders(clone.root)
 
     def _configure(self, root: Path, paths: Iterable[str]) -> None:

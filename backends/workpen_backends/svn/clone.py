@@ -7,21 +7,16 @@ gives up if anything is unusual. The caller then runs `svn checkout`.
 import hashlib
 import os
 import sqlite3
-import time
 from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workpen import Cone, WorkpenError, checkpoint, copy_file, in_parallel
+from workpen import Cone, WorkpenError, checkout_date, checkpoint, copy_file, copy_files
 from workpen_backends.svn import database, guard, paths
 from workpen_backends.svn.runner import Svn
 
 FORMAT = 31
-
-_BLOCK = 1 << 20
-_FILES_PER_TASK = 500
 
 _OBSTACLES = {
     "an svn command is running in it, or was interrupted": """
@@ -88,7 +83,6 @@ def clone(source: Path, svn: Svn, sparse: Sequence[str] = ()) -> None:
         svn("revert", "--quiet", "--recursive", ".")
     for folder in externals:
         clone(source / folder, svn.at(root / folder))
-    _wait_for_next_tick(root)
 
 
 def _check(copy: sqlite3.Connection) -> None:
@@ -145,57 +139,36 @@ def _fill(copy: sqlite3.Connection, root: Path) -> bool:
         os.mkdir(f"{root}/{folder}")
     query = f"SELECT rowid, local_relpath, checksum, properties {present} AND kind != 'dir'"
     files = sorted(map(_File._make, copy.execute(query)), key=lambda file: file.path)
-    tasks = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
-    written = in_parallel(partial(_write_all, str(root)), tasks, min(os.cpu_count() or 1, 4))
-    stamps = [stamp for task in written for stamp in task]
+    date = checkout_date()
+    orders = {file: order for file in files if (order := _order(file, date))}
+    stamps = dict(zip(orders, copy_files(root, root, list(orders.values())), strict=True))
+    left = [file for file in files if not stamps.get(file)]
+    for file in left:
+        _verify(root, file)
+    # By its size and time, `svn status` knows a file to be unchanged.
+    recorded = [(it[-1], it[1] // 1000, file.row) for file, it in stamps.items() if it]
     copy.executemany(
-        "UPDATE nodes SET translated_size = ?, last_mod_time = ? WHERE rowid = ?", stamps
+        "UPDATE nodes SET translated_size = ?, last_mod_time = ? WHERE rowid = ?",
+        [*recorded, *((None, None, file.row) for file in left)],
     )
-    return all(size is not None for size, _, _ in stamps)
+    return not left
 
 
-def _write_all(root: str, files: Sequence[_File]) -> list[tuple[int | None, int | None, int]]:
-    """Return the size and time by which `svn status` knows each file to be unchanged."""
-    checkpoint()
-    return [
-        (info.st_size, info.st_mtime_ns // 1000, file.row)
-        if (info := _write(root, file))
-        else (None, None, file.row)
-        for file in files
-    ]
-
-
-def _write(root: str, file: _File) -> os.stat_result | None:
-    """Verify one pristine and copy it into place, unless svn has to translate it."""
+def _order(file: _File, date: int) -> tuple[str, str, int, int, bytes, bytes] | None:
+    """How to copy one pristine into place, unless svn has to translate it."""
     properties = database.properties(file.skel) if file.skel != b"()" else {}
     line_ending = properties.get("svn:eol-style")
-    verbatim = not properties.keys() & {"svn:keywords", "svn:special", "svn:needs-lock"} and (
+    if properties.keys() & {"svn:keywords", "svn:special", "svn:needs-lock"} or not (
         line_ending in (None, b"LF") or (line_ending == b"native" and os.linesep == "\n")
-    )
-    path = f"{root}/{file.path}"
-    mode = 0o777 if "svn:executable" in properties else 0o666
-    digest = hashlib.sha1(usedforsecurity=False)
-    with (
-        open(f"{root}/{database.pristine(file.checksum)}", "rb", buffering=0) as reader,
-        open(
-            os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb", buffering=0
-        ) as writer,
     ):
-        while block := reader.read(_BLOCK):
-            digest.update(block)
-            verbatim = verbatim and not (line_ending and b"\r" in block)
-            while verbatim and block:
-                block = block[writer.write(block) :]
-        info = os.fstat(writer.fileno())
-    if digest.hexdigest() != file.checksum[6:]:
-        raise NotCloneable(f"its pristine copy of {file.path} is damaged")
-    if verbatim:
-        return info
-    os.unlink(path)
-    return None
+        return None
+    mode = 0o777 if "svn:executable" in properties else 0o666
+    conditions = bytes.fromhex(file.checksum[6:]), b"\r" if line_ending else b""
+    return database.pristine(file.checksum), file.path, mode, date, *conditions
 
 
-def _wait_for_next_tick(root: Path) -> None:
-    """As svn does: an edit within the same tick would leave a file's recorded time as it is."""
-    whole_seconds = (root / ".svn/wc.db").stat().st_mtime_ns % 10**9 == 0
-    time.sleep(1.05 if whole_seconds else 0.011)
+def _verify(root: Path, file: _File) -> None:
+    checkpoint()
+    with (root / database.pristine(file.checksum)).open("rb") as pristine:
+        if hashlib.file_digest(pristine, "sha1").hexdigest() != file.checksum[6:]:
+            raise NotCloneable(f"its pristine copy of {file.path} is damaged")

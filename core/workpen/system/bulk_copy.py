@@ -3,12 +3,15 @@
 import marshal
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workpen.model import Progress
+from workpen.system import platform
 from workpen.system.cancel import checkpoint, in_parallel
 from workpen.system.process import run
 
@@ -21,6 +24,7 @@ its own record of it, each time, because an edit within the same second would no
 
 _FEW = 2000
 """For fewer files than this, a process of its own does not pay."""
+_SAMPLE = 40
 _MOST = 7000
 """Files for one process. Several small shares even out, where some files are much larger."""
 
@@ -28,6 +32,22 @@ _MOST = 7000
 def checkout_date() -> int:
     """The modification time for the files of a new checkout, in nanoseconds."""
     return time.time_ns() - BACKDATED * 10**9
+
+
+def copying_pays(source: Path, target: Path, orders: Sequence["Order"]) -> bool:
+    """Reading many small files from the disk is slow. It is worth it only if blocks are shared."""
+    from workpen.system.copy_worker import clone_file
+
+    if len(orders) < _FEW:
+        return True
+    paths = (source / order[0] for order in orders[:: len(orders) // _SAMPLE])
+    sample = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
+    if sum(map(platform.is_in_memory, sample)) > _SAMPLE / 2:
+        return True
+    with suppress(OSError, IndexError), sample[0].open("rb") as file:
+        with tempfile.TemporaryFile(dir=target) as copy:
+            return clone_file(file.fileno(), copy.fileno())
+    return False
 
 
 def copy_files(

@@ -44,6 +44,17 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
+def is_in_memory(path: Path) -> bool:
+    """Whether a file can be read without waiting for the disk. True where that cannot be told."""
+    if sys.platform == "linux":
+        try:
+            with path.open("rb", buffering=0) as file:
+                os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+    return True
+
+
 def set_attribute(path: Path, value: str) -> bool:
     """Set workpen's extended attribute. False if the filesystem has none."""
     if sys.platform == "linux":
