@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from support.git import commit
-from support.shell import backdate, cli, eventually, write
+from support.shell import backdate, cli, eventually, sh, write
 from workpen import InUse, NameTaken, UsageError
 
 
@@ -151,16 +151,16 @@ def test_one_janitor_sweeps_refills_and_ends(repo, workspaces):
 
 
 def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkeypatch):
-    from workpen.spares import pool
+    from workpen.spares import demand, pool
 
     def after_a_create():
         workspaces.create()
-        return pool.wanted(workspaces._project)
+        return demand.wanted(workspaces._project)
 
-    monkeypatch.setattr(pool, "SLOW", 1e9)
+    monkeypatch.setattr(demand, "SLOW", 1e9)
     assert [after_a_create() for _ in range(2)] == [0, 0]
-    monkeypatch.setattr(pool, "SLOW", 0.001)
-    assert [after_a_create() for _ in range(2)] == [0, 1]
+    monkeypatch.setattr(demand, "SLOW", 0.001)
+    assert [after_a_create() for _ in range(2)] == [0, 1]  # one, until its size is known
 
     monkeypatch.setattr(pool, "RESERVE", 10**18)
     pool.refill(workspaces._project)
@@ -169,6 +169,53 @@ def test_auto_wants_a_spare_from_the_second_slow_create(repo, workspaces, monkey
 
 def test_unused_spares_expire(repo, workspaces, monkeypatch):
     workspaces.warm()
-    monkeypatch.setattr("workpen.spares.pool.LIFETIME", 0)
+    monkeypatch.setattr("workpen.spares.demand.LIFETIME", 0)
     workspaces.sweep()
     assert list(repo.path.glob(".git/workpen/[sg][pa]*/*")) == []
+
+
+def spares(repo):
+    return len(list(repo.path.glob(".git/workpen/spares/*/seal.json")))
+
+
+def test_spares_follow_the_largest_burst_within_their_budget(repo, workspaces, monkeypatch):
+    from workpen.spares import demand, pool
+
+    monkeypatch.setattr(demand, "SLOW", 0)
+    monkeypatch.setattr(demand, "BURST", 1000)
+    for _ in range(5):
+        workspaces.create()
+    pool.refill(repo.open(spares_max_size="1B")._project)
+    assert spares(repo) == 1  # to learn the size
+    size, (spare,) = (
+        demand.read(workspaces._project)["size"],
+        repo.path.glob(".git/workpen/spares/*"),
+    )
+    assert 0.5 < size / int(sh("du", "-sB1", spare).split()[0]) <= 1
+    pool.refill(repo.open(spares_max_size=f"{size * 2}B")._project)
+    assert spares(repo) == 2
+    pool.refill(workspaces._project)
+    assert spares(repo) == 5
+
+    monkeypatch.setattr(demand, "BURST", 0)
+    workspaces.create()
+    assert (spares(repo), demand.wanted(workspaces._project)) == (4, 5)
+    monkeypatch.setattr(demand, "BURST_KEPT", 0)
+    workspaces.create()
+    assert demand.wanted(workspaces._project) == 1
+
+
+def test_a_batch_has_spares_made_for_its_later_tasks(repo, tmp_path):
+    """Each of the first two waits until there are spares, which the last two then take."""
+    write(repo.path, {f"build/{number}": "" for number in range(3000)})  # so that a spare pays
+    seals = f"{repo.path}/.git/workpen/spares/*/seal.json"
+    first = f"until [ $(ls {seals} | wc -l) -ge 2 ]; do sleep 0.1; done"
+    first += (
+        f"; touch {tmp_path}/{{}}; until [ -e {tmp_path}/1 -a -e {tmp_path}/2 ]; do sleep 0.1; done"
+    )
+    later = f"find README ! -cnewer {tmp_path}/1 | grep ."
+    task = f"if [ {{}} -le 2 ]; then {first}; else {later}; fi"
+    env = os.environ | {"WORKPEN_BACKGROUND": "1", "WORKPEN_COPY": "build"}
+    command = ("batch", "-j", "2", "--timeout", "200s", "--", "sh", "-c", task)
+    cli(repo.path, *command, input="1\n2\n3\n4\n", env=env)
+    eventually(lambda: not janitors(repo), seconds=200)

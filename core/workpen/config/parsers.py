@@ -78,6 +78,14 @@ def folders(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, paths)))
 
 
+def patterns(value: object) -> tuple[str, ...]:
+    """As `folders`, where `*` may stand for any part of one name."""
+    for pattern in (found := folders(value)):
+        if "**" in pattern:
+            raise ValueError(f"{pattern!r} would search the whole checkout; use * for each level")
+    return found
+
+
 def paths(value: object) -> tuple[str, ...]:
     """Files or folders of a checkout. Unlike in `folders`, each character stands for itself."""
     found = [

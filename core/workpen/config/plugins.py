@@ -1,7 +1,7 @@
 """Finding backends by their entry points, and loading each only when it is needed.
 
 Importing stevedore takes a seventh of a quick command's time. So its list of entry points is
-cached until a folder on `sys.path` changes, and the built-in backends are imported without it.
+cached until a folder with packages changes, and the built-in backends are imported without it.
 """
 
 import os
@@ -24,7 +24,7 @@ _BUILT_IN = "workpen_backends."
 @cache
 def _entry_points() -> list[tuple[str, str]]:
     """Each backend's name, and the `module:class` that it stands for."""
-    folders = [[it, os.stat(it).st_mtime_ns] for it in sys.path if os.path.exists(it)]
+    folders = [[it, os.stat(it or ".").st_mtime_ns] for it in sys.path if _has_packages(it)]
     environment = zlib.crc32(os.fsencode(sys.prefix))
     file = user_cache_path("workpen", appauthor=False) / f"backends-{environment:x}.json"
     with suppress(OSError):
@@ -38,6 +38,15 @@ def _entry_points() -> list[tuple[str, str]]:
         file.parent.mkdir(parents=True, exist_ok=True)
         write_json(file, {"folders": folders, "entries": entries})
     return entries
+
+
+def _has_packages(entry: str) -> bool:
+    """A program's own folder is on the path too, and changes all the time."""
+    if not os.path.isdir(entry or "."):
+        return os.path.exists(entry)
+    with suppress(OSError):
+        return any(name.endswith(("-info", ".egg-link")) for name in os.listdir(entry or "."))
+    return False
 
 
 def installed() -> list[str]:

@@ -1,6 +1,7 @@
 """Running `check` on a checkout of its own, which holds exactly what is to be delivered."""
 
 import os
+import time
 from pathlib import Path
 
 from workpen.backend.delivery import Changes, Trial
@@ -29,9 +30,10 @@ class Checker:
         """It gets its own copy of the workspace's dependencies, and of the files that stay."""
         workspace = self._changes.workspace
         folder = self._delivery.place_beside(workspace)
+        began = time.time()
         subject.check_out(folder)
         wanted = {*self._changes.ignored(), *self._changes.scope.skip}
-        copy_dependencies(workspace.path, folder, wanted)
+        copy_dependencies(workspace.path, folder, wanted, began)
         return folder
 
     def check_merged(self, trial: Trial) -> None:

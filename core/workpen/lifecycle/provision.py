@@ -1,4 +1,4 @@
-"""Filling a new workspace: checkout, branch, links, included files and `setup`; and `teardown`."""
+"""Filling a new workspace: checkout, links, copies, included files and `setup`; and `teardown`."""
 
 import errno
 import os
@@ -7,32 +7,39 @@ import time
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
-from workpen.backend.protocols import IncludeMatcher
+from workpen.backend.protocols import IncludeMatcher, Spareable
 from workpen.errors import CommandFailed, ConfigError, WorkpenError, log
 from workpen.model import Progress, Workspace
 from workpen.safety import work
 from workpen.safety.in_use import SERVICE
-from workpen.spares import pool
+from workpen.spares import copies, demand, pool
 from workpen.store import folder_mark, slots
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.cancel import checkpoint
-from workpen.system.files import delete_tree, is_folder, through_link
+from workpen.system.files import children, delete_tree, is_folder, through_link
 from workpen.system.process import run_script
 
 
 def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     workspace = record.workspace
     slots.reserve(project.store, record)
-    _check_out(project, backend, record)
+    started = time.monotonic()
+    from_spare = _check_out(project, backend, record)
+    seconds = time.monotonic() - started
     branches.make(backend, workspace, record.save)
     backend.finish(workspace)
     carried = _carry(backend, record) if record.carries else set()
     record.symlink = _link(workspace, backend, record.symlink)
+    started = time.monotonic()
+    copied = copies.make(project, workspace, from_spare or workspace.created)
+    if isinstance(backend, Spareable):
+        seconds += time.monotonic() - started
+        demand.note_create(project, workspace, 0 if from_spare else seconds)
     _include(workspace, backend, record.symlink)
     if hooks := backend.share_hooks(workspace):
         work.note_provisioned(workspace, hooks)
-    _set_up(project, backend, record, carried)
+    _set_up(project, backend, record, carried, copied)
     if record.owner:
         backend.mark_held(workspace, True)
     checkpoint()
@@ -49,14 +56,13 @@ def _warn_once_if_nested(project: Project, workspace: Workspace) -> None:
         )
 
 
-def _check_out(project: Project, backend: IsolationBackend, record: Record) -> None:
+def _check_out(project: Project, backend: IsolationBackend, record: Record) -> float | None:
+    """If it comes from a spare, return when that was begun."""
     workspace = record.workspace
     project.progress(Progress("checking out"))
     try:
-        if not pool.adopt(project, backend, workspace):
-            started = time.monotonic()
+        if not (from_spare := pool.adopt(project, backend, workspace)):
             backend.create(workspace)
-            pool.note_demand(project, backend, workspace, time.monotonic() - started)
     except OSError as error:
         is_about_path = str(workspace.path) in map(str, (error.filename, error.filename2))
         if is_about_path and error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
@@ -68,6 +74,7 @@ def _check_out(project: Project, backend: IsolationBackend, record: Record) -> N
         if not (workspace.path / folder).exists():
             log.warning("sparse: the base revision has no folder %s", folder)
     folder_mark.apply(record)
+    return from_spare
 
 
 def _link(workspace: Workspace, backend: IsolationBackend, folders: list[str]) -> list[str]:
@@ -103,18 +110,32 @@ def _include(workspace: Workspace, backend: IsolationBackend, linked: list[str])
     work.note_included(workspace, copy_includes(workspace, backend, paths))
 
 
-def _set_up(project: Project, backend: IsolationBackend, record: Record, carried: set[str]) -> None:
-    """Run `setup`, and note the files that it and the VCS's hooks have left."""
+def _set_up(
+    project: Project,
+    backend: IsolationBackend,
+    record: Record,
+    carried: set[str],
+    copied: list[str],
+) -> None:
+    """Run `setup`, and note the files that it, `copy` and the VCS's hooks have left."""
     workspace, script = record.workspace, project.trusted("setup")
     record.teardown = project.trusted("teardown")
     if script:
         record.save()
         project.progress(Progress("setting up"))
         run_script("setup", script, workspace, cwd=workspace.path, env={SERVICE: workspace.id})
-    if script or backend.ran_hooks:
+    if script or backend.ran_hooks or not _are_ignored(workspace, backend, copied):
         given = sorted(work.files(record, backend) - carried)
         work.note_provisioned(workspace, given)
         backend.leave_untracked(workspace, given)
+
+
+def _are_ignored(workspace: Workspace, backend: IsolationBackend, folders: list[str]) -> bool:
+    """False if that is not known. A folder may ignore itself, so we ask about what it holds."""
+    if not folders or not isinstance(backend, IncludeMatcher):
+        return not folders
+    inside = [f"{it}/{entry.name}" for it in folders for entry in children(workspace.path / it)]
+    return len(backend.ignored_in(workspace, inside)) == len(inside)
 
 
 def _carry(backend: IsolationBackend, record: Record) -> set[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from workpen.errors import WorkpenError, log
 from workpen.lifecycle import recovery
 from workpen.maintenance import sweep
-from workpen.spares import pool
+from workpen.spares import demand, pool
 from workpen.store.project import Project
 from workpen.system import locks, platform
 from workpen.system.files import children
@@ -40,7 +40,7 @@ def after_command(project: Project, *, trashed: bool = False) -> None:
         if not project.settings["background"]:
             if due:
                 _do_upkeep(project)
-        elif due or trashed or pool.wanted(project) or children(project.store.garbage):
+        elif due or trashed or demand.wanted(project) or children(project.store.garbage):
             _start(project)
     except (WorkpenError, OSError) as error:
         log.debug("the upkeep was put off: %s", error)

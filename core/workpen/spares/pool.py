@@ -1,36 +1,36 @@
-"""The pool of spares: how many to keep, making them, handing them out and expiring them."""
+"""The pool of spares: making them, handing them out and expiring them."""
 
 import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from workpen.backend import names
 from workpen.backend.base import IsolationBackend
 from workpen.backend.protocols import Spareable, StaleSpare
 from workpen.errors import Unsupported, WorkpenError, log
 from workpen.model import Progress, Workspace
-from workpen.spares import tamper_check
+from workpen.spares import copies, demand, tamper_check
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system.cancel import in_parallel
-from workpen.system.files import children, nearest_existing, read_json, write_json
+from workpen.system.files import children, nearest_existing
 from workpen.system.locks import Busy, lock
 
-SLOW = 0.5
-"""A checkout that takes this many seconds is worth keeping a spare for."""
-LIFETIME = 3 * 86400
 RESERVE = 2 * 10**9
 """Free bytes that background spares leave on the disk."""
+PAUSE = 1.0
+"""Seconds without a create after which the background takes a burst to be over."""
+_AT_ONCE = 4
+"""Spares are made side by side, because each spends a second waiting for the clock."""
 
 
-def adopt(project: Project, backend: IsolationBackend, workspace: Workspace) -> bool:
-    """Turn a spare into `workspace`, if there is an intact one that fits."""
+def adopt(project: Project, backend: IsolationBackend, workspace: Workspace) -> float | None:
+    """Turn an intact spare that fits into `workspace`. Return when that was begun, if one did."""
     if not isinstance(backend, Spareable) or project.settings["spares"] == 0:
-        return False
+        return None
     for spare in _fitting(project, backend, workspace.sparse):
         try:
             # Of several creates that rename the same spare, only one succeeds.
@@ -41,8 +41,8 @@ def adopt(project: Project, backend: IsolationBackend, workspace: Workspace) -> 
         try:
             if _is_intact(backend, spare):
                 backend.adopt(workspace, spare.workspace)
-                note_demand(project, backend, workspace, 0)
-                return True
+                copies.take_over(spare, workspace)
+                return spare.workspace.created
         except StaleSpare as error:
             log.debug("a spare was not used: %s", error)
             backend.remove(workspace)
@@ -50,7 +50,7 @@ def adopt(project: Project, backend: IsolationBackend, workspace: Workspace) -> 
                 workspace.path.rename(spare.tree)
         finally:
             project.store.throw_away(spare)
-    return False
+    return None
 
 
 def _is_intact(backend: IsolationBackend, spare: Record) -> bool:
@@ -60,38 +60,22 @@ def _is_intact(backend: IsolationBackend, spare: Record) -> bool:
     return tamper_check.intact(spare, "files") if verdict is None else verdict
 
 
-def note_demand(
-    project: Project, backend: IsolationBackend, workspace: Workspace, seconds: float
-) -> None:
-    """Note what the next spare should be, and how often a create has been slow."""
-    settings = project.settings["spares"]
-    if isinstance(backend, Spareable) and names.request_number(workspace.requested) is None:
-        demand = _demand(project)
-        slow = demand.get("slow", 0) + (seconds >= SLOW)
-        if slow or settings:
-            demand |= {"base": workspace.base, "sparse": workspace.sparse, "at": time.time()}
-            demand |= {"slow": slow, "backend": workspace.backend, "requested": workspace.requested}
-            write_json(project.store.folder / "demand.json", demand)
-
-
-def wanted(project: Project) -> int:
-    """How many spares the background should keep."""
-    demand, number = _demand(project), project.settings["spares"]
-    if demand.get("backend") != project.backend_name or time.time() - demand["at"] > LIFETIME:
-        return 0
-    return int(demand["slow"] >= 2 if number is None else number)
-
-
 def refill(project: Project) -> None:
-    for _ in range(wanted(project)):
-        demand = _demand(project)
+    """Make the spares that demand calls for, as far as the disk has room."""
+    for _ in range(demand.MOST):
+        while 0 <= time.time() - demand.read(project).get("at", 0) < PAUSE:
+            time.sleep(PAUSE / 4)
+        if not (wanted := demand.wanted(project)):
+            return
+        asked = demand.read(project)
         with _spareable(project) as backend:
-            enough = len(_fitting(project, backend, demand["sparse"])) >= wanted(project)
-            free = shutil.disk_usage(nearest_existing(project.root)).free
-            if enough or free <= RESERVE + 2 * demand.get("size", 0):
-                return
-            size = _prepare(project, backend, demand["base"], demand["requested"], demand["sparse"])
-        write_json(project.store.folder / "demand.json", _demand(project) | {"size": size})
+            lacking = wanted - len(_fitting(project, backend, asked["sparse"]))
+        free = shutil.disk_usage(nearest_existing(project.root)).free - RESERVE
+        room = free // asked["size"] - 1 if asked.get("size") else int(free > 0)
+        if (count := min(lacking, room, _AT_ONCE)) <= 0:
+            return
+        make = partial(_prepare, project, asked["requested"], asked["sparse"])
+        in_parallel(make, [asked["base"]] * count, _AT_ONCE)
 
 
 def warm(project: Project, count: int) -> int:
@@ -105,15 +89,13 @@ def warm(project: Project, count: int) -> int:
         return ready
 
     def make(base: str) -> None:
-        with _spareable(project) as backend:
-            _prepare(project, backend, base, requested, sparse)
+        _prepare(project, requested, sparse, base)
         report()
 
     if (lacking := count - report()) > 0:
         with project.backend() as backend:
             base = backend.resolve(requested)
-        # Side by side, because each spends seconds waiting for the clock.
-        in_parallel(make, [base] * lacking, workers=4)
+        in_parallel(make, [base] * lacking, _AT_ONCE)
     return report()
 
 
@@ -125,24 +107,23 @@ def _spareable(project: Project) -> Iterator[Spareable]:
         yield backend
 
 
-def _prepare(
-    project: Project, backend: Spareable, base: str, requested: str, sparse: Sequence[str]
-) -> int:
-    """Make one spare; return its size."""
+def _prepare(project: Project, requested: str, sparse: Sequence[str], base: str) -> None:
     store = project.store
     spare = project.new_workspace("spare", project.root, base, sparse)
     spare.home, spare.requested = store.spares / spare.id, requested
-    record = Record(spare, "spare", str(store.folder), spare_key=_key(project, backend, sparse))
-    with lock(store.spares / f"{spare.id}.lock"):
+    record = Record(spare, "spare", str(store.folder))
+    with _spareable(project) as backend, lock(store.spares / f"{spare.id}.lock"):
         try:
+            record.spare_key = _key(project, backend, sparse)
             spare.home.mkdir()
             record.outside_tree = project.store.outside_tree(project.root, spare.id)
             spare.path = record.tree
             record.save()
             unchecked = backend.prepare(spare)
+            copies.prepare(project, record)
             record.save()
             log.info("prepared a spare at %s", base)
-            return tamper_check.record_times(record, unchecked)
+            demand.note_size(project, tamper_check.record_times(record, unchecked))
         except BaseException:
             with suppress(OSError):
                 store.throw_away(record)
@@ -174,7 +155,7 @@ def _worth_keeping(project: Project, home: Path) -> bool:
                 return (
                     isinstance(backend, Spareable)
                     and spare.spare_key == _key(project, backend, spare.workspace.sparse)
-                    and time.time() - spare.workspace.created < LIFETIME
+                    and time.time() - spare.workspace.created < demand.LIFETIME
                 )
     return False
 
@@ -201,7 +182,3 @@ def _key(project: Project, backend: Spareable, sparse: Sequence[str]) -> str:
     mode = probe.stat().st_mode
     probe.rmdir()
     return repr((backend.spare_key(), sorted(sparse), mode))
-
-
-def _demand(project: Project) -> dict[str, Any]:
-    return dict(read_json(project.store.folder / "demand.json", {}))

@@ -11,7 +11,7 @@ from typing import Literal
 
 from workpen.store.records import Record
 from workpen.system.files import read_json, walk, write_json
-from workpen.system.platform import sum_of_change_times
+from workpen.system.platform import allocated_bytes, sum_of_change_times
 
 SUMS_FILE = "seal.json"
 
@@ -20,15 +20,17 @@ SETTLE = 1.05
 
 
 def record_times(record: Record, unchecked: Iterable[str]) -> int:
-    """Record the times of the spare and of the backend's files. Return its size in bytes."""
+    """Record the times of the spare and of all beside it. Return its size on the disk."""
     skip = set(unchecked)
     folders, size = ["."], 0
     files: list[str] = []
     for path, entry in walk(record.tree, lambda folder: folder not in skip):
         if path not in skip:
             (folders if entry.is_dir(follow_symlinks=False) else files).append(path)
-            size += entry.stat(follow_symlinks=False).st_size
-    private = [path for path, _ in walk(record.home, lambda folder: folder != "tree")]
+            size += allocated_bytes(entry.stat(follow_symlinks=False))
+    own = dict(walk(record.home, lambda folder: folder != "tree"))
+    size += sum(allocated_bytes(entry.stat(follow_symlinks=False)) for entry in own.values())
+    private = list(own)
     sums = {"private": sum_of_change_times(record.home, private), "private_paths": private}
     for name, paths in (("folders", folders), ("files", files)):
         (record.home / f"seal.{name}").write_bytes(os.fsencode("\0".join(paths)))
@@ -39,11 +41,13 @@ def record_times(record: Record, unchecked: Iterable[str]) -> int:
 
 
 def intact(record: Record, part: Literal["folders", "files"]) -> bool:
+    """With the folders, this checks what lies beside the checkout."""
     try:
         sums = read_json(record.home / SUMS_FILE, {})
-        private = sum_of_change_times(record.home, sums["private_paths"])
         paths = filter(None, (record.home / f"seal.{part}").read_bytes().split(b"\0"))
-        tree = sum_of_change_times(record.tree, paths)
-        return [private, tree] == [sums["private"], sums[part]]
+        return sum_of_change_times(record.tree, paths) == sums[part] and (
+            part == "files"
+            or sum_of_change_times(record.home, sums["private_paths"]) == sums["private"]
+        )
     except (OSError, KeyError):
         return False

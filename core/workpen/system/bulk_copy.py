@@ -6,9 +6,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from workpen.model import Progress
 from workpen.system import platform
@@ -40,14 +39,14 @@ def copying_pays(source: Path, target: Path, orders: Sequence["Order"]) -> bool:
 
     if len(orders) < _FEW:
         return True
-    paths = (source / order[0] for order in orders[:: len(orders) // _SAMPLE])
+    paths = [source / order[0] for order in orders[:: len(orders) // _SAMPLE + 1]]
     sample = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
-    if sum(map(platform.is_in_memory, sample)) > _SAMPLE / 2:
+    if sum(map(platform.is_in_memory, sample)) > len(paths) / 2:
         return True
-    with suppress(OSError, IndexError), sample[0].open("rb") as file:
-        with tempfile.TemporaryFile(dir=target) as copy:
-            return clone_file(file.fileno(), copy.fileno())
-    return False
+    if not sample:
+        return False
+    with sample[0].open("rb") as file, tempfile.TemporaryFile(dir=target) as copy:
+        return clone_file(file.fileno(), copy.fileno())
 
 
 def copy_files(
@@ -78,7 +77,8 @@ def copy_files(
     def copy(share: Sequence["Order"]) -> list["Stamp | None"]:
         checkpoint()
         if has_helpers:
-            answer = run(program, input=marshal.dumps((arguments, share)), label="copying").stdout
+            job = marshal.dumps((arguments, cast(Any, share)))
+            answer = run(program, input=job, label="copying").stdout
             if isinstance(stamps := marshal.loads(answer), tuple):
                 raise OSError(*stamps)
         else:

@@ -131,10 +131,10 @@ def main() -> None:
     """Read a copier's arguments and its orders; write the stamps, or what an `OSError` holds."""
     arguments, orders = marshal.loads(sys.stdin.buffer.read())
     try:
-        answer: object = list(map(Copier(*arguments).copy, orders))
+        answer = marshal.dumps(list(map(Copier(*arguments).copy, orders)))
     except OSError as error:
-        answer = error.errno, error.strerror, error.filename
-    sys.stdout.buffer.write(marshal.dumps(answer))
+        answer = marshal.dumps((error.errno, error.strerror, error.filename))
+    sys.stdout.buffer.write(answer)
 
 
 if __name__ == "__main__":

@@ -118,13 +118,19 @@ def through_link(root: Path, relative: str) -> bool:
 
 
 def walk(
-    root: Path, enter: Callable[[str], bool] = lambda folder: True
+    root: Path, enter: Callable[[str], bool] = lambda folder: True, *, missing_ok: bool = False
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """All that lies below `root`, by `/`-separated relative path. Links are not followed."""
     pending = [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(root / prefix) as entries:
+        try:
+            entries = os.scandir(f"{root}/{prefix}")
+        except FileNotFoundError:
+            if missing_ok:
+                continue
+            raise
+        with entries:
             for entry in entries:
                 path = prefix + entry.name
                 yield path, entry

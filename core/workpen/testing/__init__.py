@@ -6,6 +6,7 @@ import pytest
 for _module in (
     "bystanders",
     "checkout",
+    "copying",
     "differential",
     "faults",
     "merging",
@@ -19,6 +20,7 @@ for _module in (
 
 from workpen.testing.bystanders import BystanderTests
 from workpen.testing.checkout import FILES, Checkout
+from workpen.testing.copying import CopyTests
 from workpen.testing.differential import DifferentialTests
 from workpen.testing.faults import FaultTests
 from workpen.testing.merging import MergeTests
@@ -34,6 +36,7 @@ __all__ = ["FILES", "BackendContract", "Checkout"]
 class BackendContract(
     PromiseTests,
     OptionalTests,
+    CopyTests,
     MergeTests,
     SyncTests,
     DifferentialTests,
