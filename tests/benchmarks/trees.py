@@ -1,20 +1,14 @@
-"""The trees that the benchmarks run on, and repositories made of them."""
+"""The files that the benchmarks run on."""
 
 import os
 import random
 import shutil
-import socket
-import subprocess
-import time
-from contextlib import contextmanager
+import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
-
-def sh(*argv, cwd=None, **options):
-    done = subprocess.run(list(map(str, argv)), cwd=cwd, capture_output=True, text=True, **options)
-    if done.returncode:
-        raise RuntimeError(f"{argv}: {done.stdout}{done.stderr}")
-    return done.stdout.strip()
+from programs import USERS_ENVIRONMENT, sh
 
 
 def generate(folder, count, size=2000):
@@ -42,48 +36,30 @@ def sample(tree, folder, count):
     return folder
 
 
-@contextmanager
-def git(folder):
-    """With a remote, so that a default create pays for its `fresh`."""
-    # Debian's kernel tree ignores everything at its top level.
-    (folder / ".gitignore").write_text("*.o\nnode_modules/\n.env\n")
-    remote = folder.with_suffix(".git")
-    sh("git", "init", "-qb", "main", cwd=folder)
-    sh("git", "add", "-Af", cwd=folder)
-    sh("git", "-c", "gc.auto=0", "commit", "-qm", "Tree", cwd=folder)
-    sh("git", "gc", "-q", cwd=folder)
-    sh("git", "clone", "-q", "--bare", folder, remote)
-    sh("git", "remote", "add", "origin", remote, cwd=folder)
-    sh("git", "fetch", "-q", cwd=folder)
-    yield folder
+def sdist(requirement, folder):
+    """The sources of a release on PyPI."""
+    with tempfile.TemporaryDirectory() as scratch:
+        options = ("--no-deps", "--no-binary", requirement.partition("==")[0], "-d", scratch)
+        pip(venv(Path(scratch, "venv")), "download", *options, requirement)
+        (archive,) = Path(scratch).glob("*.tar.gz")
+        with tarfile.open(archive) as file:
+            file.extractall(scratch, filter="data")
+        shutil.move(str(archive).removesuffix(".tar.gz"), folder)
 
 
-@contextmanager
-def hg(folder):
-    remote = folder.with_suffix(".hg")
-    sh("hg", "init", cwd=folder)
-    sh("hg", "commit", "-qAm", "Tree", cwd=folder)
-    sh("hg", "clone", "-U", folder, remote)
-    sh("hg", "phase", "--public", ".", cwd=folder)
-    (folder / ".hg/hgrc").write_text(f"[paths]\ndefault = {remote}\n")
-    yield folder
+def venv(folder):
+    sh(sys.executable, "-m", "venv", folder)
+    return folder
 
 
-@contextmanager
-def svn(folder):
-    """Served by svnserve on loopback."""
-    store = folder.with_suffix(".svn")
-    sh("svnadmin", "create", store)
-    (store / "conf/svnserve.conf").write_text("[general]\nanon-access = write\n")
-    sh("svn", "import", "-qm", "Tree", "--no-ignore", folder, f"{store.as_uri()}/trunk")
-    shutil.rmtree(folder)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    listen = ("--listen-host=127.0.0.1", f"--listen-port={port}")
-    with subprocess.Popen(["svnserve", "-d", "--foreground", "-r", store, *listen]) as server:
-        try:
-            time.sleep(1)
-            sh("svn", "checkout", "-q", f"svn://127.0.0.1:{port}/trunk", folder)
-            yield folder
-        finally:
-            server.terminate()
+def pip(environment, *arguments):
+    sh(environment / "bin/python", "-m", "pip", *arguments, env=USERS_ENVIRONMENT)
+
+
+def files(folder):
+    """How many there are, without the VCS's own, as text."""
+    total = 0
+    for _, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {".git", ".hg", ".jj", ".svn"}
+        total += len(names)
+    return f"{total:,} files"
