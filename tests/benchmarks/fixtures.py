@@ -12,7 +12,7 @@ import trees
 from programs import USERS_ENVIRONMENT, end_background, sh
 from results import Skipped
 
-SMALL, MEDIUM, LARGE, LIBRARY = "pip==25.3", "medium", "large", "click==8.1.8"
+SMALL, MEDIUM, LARGE, LIBRARY = "networkx==3.6.1", "medium", "large", "click==8.1.8"
 PACKAGES = ("django", "pandas", "scipy", "boto3", "pytest")
 
 

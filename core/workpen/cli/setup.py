@@ -14,6 +14,49 @@ from workpen.model import counted
 
 
 @cli.command()
+@json_option
+def init(as_json: bool) -> None:
+    """Write and trust a .workpen.toml that gives workspaces the project's dependencies."""
+    from workpen.config import starter
+
+    source = open_workspaces().source
+    file, proposal = source / REPOSITORY_FILE, starter.propose(source)
+    if written := _write_new(file, proposal.text):
+        # What is trusted is what was read on opening, so the file is compared after that.
+        workspaces = open_workspaces()
+        if workspaces.source != source or file.read_bytes() != proposal.text.encode():
+            raise WorkpenError(f"{file} changed meanwhile; read it, and then run: workpen trust")
+        workspaces.trust()
+
+    if as_json:
+        show_json({"file": file, "written": written, **proposal._asdict(), "text": proposal.text})
+        return
+    found = f" for {', '.join(proposal.tools)}" if proposal.tools else ""
+    if written:
+        say(f"wrote and trusted {file}{found}:")
+    else:
+        say(f"{file} exists, and is left as it is; a new one{found} would read:")
+    show(proposal.text.rstrip())
+    for note in proposal.notes:
+        say(note)
+
+
+def _write_new(file: Path, text: str) -> bool:
+    """False if anything is there, even a link that leads nowhere."""
+    try:
+        stream = file.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with stream:
+            stream.write(text.encode())
+    except BaseException:
+        file.unlink()
+        raise
+    return True
+
+
+@cli.command()
 @click.argument("count", metavar="[N]", type=click.IntRange(0, 99), default=1)
 def warm(count: int) -> None:
     """Prepare N spare checkouts (default 1) for the next creates."""
