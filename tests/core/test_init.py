@@ -48,6 +48,7 @@ def push(repo, files):
         ({"poetry.lock": ""}, ["poetry"], [".venv"], "IN_PROJECT=true"),
         ({"poetry.lock": "", **VENV}, ["poetry"], [".venv"], "--no-root"),
         ({"setup.py": ""}, ["pip"], [".venv"], "-e ."),
+        ({"requirements.txt": "a", "setup.py": "", **VENV}, ["pip"], [".venv"], "-r req"),
         ({"requirements.txt": "a", "venv/pyvenv.cfg": "uv = 1"}, ["pip"], ["venv"], "uv pip"),
         (NODE, ["npm"], ["node_modules"], "--no-save"),
         ({**NODE, "bun.lock": ""}, ["node"], ["node_modules"], ""),
@@ -63,10 +64,10 @@ def push(repo, files):
             {
                 **NODE,
                 "pnpm-lock.yaml": "",
-                "pnpm-workspace.yaml": "packages:\n  # all\n  - 'a/*'\n- b\nother:\n  - c\n",
+                "pnpm-workspace.yaml": "packages:\n  # all\n  - 'a/*'\n- b/**\nother:\n  - c\n",
             },
             ["pnpm"],
-            ["node_modules", "a/*/node_modules", "b/node_modules"],
+            ["node_modules", "a/*/node_modules", "b/*/node_modules", "b/*/*/node_modules"],
             "--frozen-lockfile",
         ),
         (

@@ -24,7 +24,7 @@ _PLAIN_PATH = re.compile(r"(?!.*\.\.)[\w@*][\w@*. -]*(/[\w@*][\w@*. -]*)*")
 
 class Step(NamedTuple):
     needs: str
-    """Without this file it is skipped: a workspace's base may lack what the main checkout has."""
+    """A file without which it is skipped: the base may lack what the main checkout has."""
     command: str
 
 
@@ -110,9 +110,7 @@ def _tools(folder: Path, prefix: str) -> Iterator[Tool]:
     if os.path.isfile(folder / "package.json"):
         yield _node(folder, is_top=not prefix)
     if os.path.isfile(folder / "Cargo.toml"):
-        # Cargo goes by times, and would take a later build of other sources for one of these.
-        touch = "find . -path ./target -prune -o -type f -name '*.rs' -exec touch {} +"
-        yield Tool("cargo", ["target"], [Step("Cargo.toml", touch)])
+        yield Tool("cargo", ["target"], [])  # it fetches and builds what it lacks by itself
 
 
 def _python(folder: Path, prefix: str) -> Tool | None:
@@ -181,7 +179,12 @@ def _node(folder: Path, *, is_top: bool) -> Tool:
     listed = re.search(r"(?m)^packages:(.*(\n([\s#-].*)?)*)", _read(folder / "pnpm-workspace.yaml"))
     if listed:
         members = re.findall(r"""[^\s,'"\[\]]+""", re.sub(r"#.*", "", listed[1]))
-    patterns = (it.removeprefix("./").rstrip("/") for it in _strings(members))
+    # `copy` has no `**`. Members that lie deeper than this get their packages from `setup`.
+    patterns = (
+        re.sub(r"\*\*+", levels, it.removeprefix("./").rstrip("/"))
+        for it in _strings(members)
+        for levels in ("*", "*/*")
+    )
     copy = ["node_modules", *(f"{it}/node_modules" for it in patterns if _PLAIN_PATH.fullmatch(it))]
 
     def using(name: str, needs: str, options: str) -> Tool:
