@@ -130,3 +130,16 @@ def test_a_spare_whose_copy_was_touched_is_not_used(repo, monkeypatch):
     workspaces.warm()
     next(repo.path.glob(".git/workpen/spares/*/copies/*/file")).write_text("evil")
     assert (workspaces.create().path / "build/file").read_text() == "good"
+
+
+def test_create_points_to_init_once_where_dependencies_have_no_setting(repo, caplog):
+    def is_told(**settings):
+        caplog.clear()
+        repo.open(**settings).create()
+        return "workpen init" in caplog.text
+
+    assert not is_told()
+    write(repo.path, {"package.json": "{}", "node_modules/a/index.js": ""})
+    for settings in ({"copy": ["node_modules"]}, {"symlink": ["node_modules"]}, {"setup": "true"}):
+        assert not is_told(**settings)
+    assert [is_told(), is_told()] == [True, False]

@@ -9,6 +9,7 @@ from workpen.backend.base import IsolationBackend
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
 from workpen.backend.protocols import IncludeMatcher, Spareable
 from workpen.errors import CommandFailed, ConfigError, WorkpenError, log
+from workpen.lifecycle import advice
 from workpen.model import Progress, Workspace
 from workpen.safety import work
 from workpen.safety.in_use import SERVICE
@@ -43,17 +44,7 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     if record.owner:
         backend.mark_held(workspace, True)
     checkpoint()
-    _warn_once_if_nested(project, workspace)
-
-
-def _warn_once_if_nested(project: Project, workspace: Workspace) -> None:
-    told = project.store.folder / "told-of-nesting"
-    if workspace.path.is_relative_to(workspace.source) and not told.exists():
-        told.touch()
-        log.warning(
-            "workspaces lie inside the main checkout, so tools that search upwards, such as node,"
-            " uv and cargo, can find its files; to avoid that, set `root` to a folder outside"
-        )
+    advice.give(project, workspace)
 
 
 def _check_out(project: Project, backend: IsolationBackend, record: Record) -> float | None:
