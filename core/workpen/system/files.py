@@ -74,9 +74,13 @@ def children(folder: Path) -> list[Path]:
         return []
 
 
+def _is_link(path: Path) -> bool:
+    return path.is_symlink() or platform.is_junction(path)
+
+
 def is_folder(path: Path) -> bool:
     """A real folder, not a link to one."""
-    return not path.is_symlink() and path.is_dir()
+    return not _is_link(path) and path.is_dir()
 
 
 def is_repository(folder: Path) -> bool:
@@ -113,8 +117,8 @@ def can_rename(one: Path, other: Path) -> bool:
 
 
 def through_link(root: Path, relative: str) -> bool:
-    """Whether a folder on the way from `root` to `relative` is a symlink."""
-    return any((root / parent).is_symlink() for parent in Path(relative).parents[:-1])
+    """Whether a folder on the way from `root` to `relative` is a link."""
+    return any(_is_link(root / parent) for parent in Path(relative).parents[:-1])
 
 
 def walk(
@@ -134,7 +138,8 @@ def walk(
             for entry in entries:
                 path = prefix + entry.name
                 yield path, entry
-                if entry.is_dir(follow_symlinks=False) and enter(path):
+                is_inside = entry.is_dir(follow_symlinks=False) and not platform.is_junction(entry)
+                if is_inside and enter(path):
                     pending.append(path + "/")
 
 

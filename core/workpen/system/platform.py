@@ -26,6 +26,7 @@ CHILDREN_INHERIT_LOCKS = not _WINDOWS
 SHOWS_PARTIAL_OUTPUT = not _WINDOWS
 """Whether `Popen.communicate` returns the output so far when it times out."""
 
+_JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
 _ATTRIBUTE = "user.workpen"
 
 if sys.platform == "win32":
@@ -42,6 +43,13 @@ else:
 
     def unlock_descriptor(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def is_junction(path: "Path | os.DirEntry[str]") -> bool:
+    """Windows has these links to folders too, which Python takes for the folders themselves."""
+    with suppress(OSError):
+        return _WINDOWS and getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION
+    return False
 
 
 def is_in_memory(path: Path) -> bool:
