@@ -1,13 +1,15 @@
 """Which of a workspace's commits exist nowhere else, and whether their content has landed."""
 
+import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
-from workpen import Work, Workspace
+from workpen import Work, Workspace, overlapping
+from workpen_backends.git import layout
 from workpen_backends.git.commits import Commits
 from workpen_backends.git.earlier_merges import EarlierMerges
 from workpen_backends.git.remote import FRESH, Remote
@@ -15,6 +17,9 @@ from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.runner import Git, lines
 
 _OWN_REFS = ("refs/worktree", "refs/bisect", "refs/rewritten")
+_REF_STORES = ("reftable", "packed-refs")
+_MOVE = re.compile(r"(?m)^[0-9a-f]{40,} ([0-9a-f]{40,}) [^>\n]*> \d+ [+-]\d+\t?(.*)$")
+"""A line of a reflog's file, as git-update-ref(1) describes it."""
 _MADE = re.compile(r"commit|cherry-pick|revert|am\b")
 _LEFT = ("checkout:", "reset:")
 _PASSIVE = re.compile(r"^(checkout|reset|clone|workpen):|^(merge|pull).*: Fast-forward")
@@ -24,15 +29,37 @@ _SQUASH_CANDIDATES = 30
 class Reflog:
     """Where one checkout's HEAD is and has been."""
 
-    def __init__(self, git: Git) -> None:
-        found = git("rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--", ok=None)
-        head, name, *_ = ("", "") if found.status else found.text.split("\n")
-        self.head = git.commit("HEAD") if found.status else head  # which raises if git is broken
-        self.branch = name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
-        log = git("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--") if self.head else None
-        entries = reversed(log.text.split("\n")) if log and log.text else ()
-        self.moves = [entry.partition(" ")[::2] for entry in entries]
-        self.own_refs = git("for-each-ref", "--format=%(objectname)", *_OWN_REFS).text.split()
+    def __init__(self, git: Git, head: str | None = None) -> None:
+        """Give `head` if it is known already."""
+        assert git.git_dir
+        self._git, self._git_dir, self._head = git, git.git_dir, head
+
+    @cached_property
+    def head(self) -> str | None:
+        return self._head or self._git.commit("HEAD")  # which raises if git is broken
+
+    @cached_property
+    def branch(self) -> str | None:
+        name = layout.head(self._git_dir) if self.head else ""
+        return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+
+    @cached_property
+    def moves(self) -> list[tuple[str, str]]:
+        """Each commit that HEAD went to and the reason, oldest first."""
+        with suppress(OSError):
+            if moves := _MOVE.findall(os.fsdecode((self._git_dir / "logs/HEAD").read_bytes())):
+                return [(commit, why) for commit, why in moves if commit.strip("0")]
+        if not self.head:
+            return []
+        log = self._git("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--").text
+        return [entry.partition(" ")[::2] for entry in reversed(log.split("\n")) if entry]
+
+    @cached_property
+    def own_refs(self) -> list[str]:
+        """Most worktrees have no file in which one of these could be."""
+        if not any(os.path.exists(self._git_dir / it) for it in (*_OWN_REFS, *_REF_STORES)):
+            return []
+        return self._git("for-each-ref", "--format=%(objectname)", *_OWN_REFS).text.split()
 
     @property
     def committed(self) -> bool:
@@ -83,19 +110,23 @@ def shared_base(workspace: Workspace) -> list[str]:
 
 
 class History:
-    def __init__(self, repository: GitRepository, workspace: Workspace) -> None:
+    def __init__(
+        self, repository: GitRepository, workspace: Workspace, main: str | None = None
+    ) -> None:
+        """`main` is the main checkout's commit, if that is known already."""
+        self._main = main
+        self._alone: dict[frozenset[str], list[str]] = {}
         self._repository = repository
         self._workspace = workspace
         self._git = repository.git
 
     def at_risk(self, tips: Collection[str]) -> list[Work]:
         """The commits that would go with the workspace and its branch."""
-        only_here = cache(self._only_here)
-        if not only_here(frozenset(tips)):
+        if not self._only_here(tips):
             return []
-        alone = (tip for tip in set(tips) if only_here(frozenset([tip])))
-        risky = frozenset(tip for tip in alone if not self._has_content_landed(tip))
-        return [Work("commit", line) for line in only_here(risky)]
+        alone = (tip for tip in set(tips) if self._only_here([tip]))
+        risky = [tip for tip in alone if not self._has_content_landed(tip)]
+        return [Work("commit", line) for line in self._only_here(risky)]
 
     def has_landed(self, tips: Collection[str]) -> bool:
         return all(any(self._is_in(tip, target) for target in self._targets) for tip in set(tips))
@@ -105,9 +136,11 @@ class History:
         facts = stored(self._workspace)
         theirs = [self._workspace.fork, *facts.get("bases", ()), *self._targets, *self._copied]
         own = only_in(self._git, [head], theirs, [])
+        if not own or self._only_here([head]):
+            return len(own), False
         sent = [facts["request"]["head"]] if "request" in facts else []
         sent += self._repository.pushed
-        return len(own), bool(own) and not only_in(self._git, [head], theirs + sent, ["--remotes"])
+        return len(own), not only_in(self._git, [head], theirs + sent, ["--remotes"])
 
     def _is_in(self, tip: str, target: str) -> bool:
         with self._scratch() as commits:
@@ -132,7 +165,11 @@ class History:
 
     def _only_here(self, tips: Collection[str]) -> list[str]:
         held = [*shared_base(self._workspace), *self._repository.pushed]
-        return [] if set(tips) <= set(held) else self._beyond(tips, held + self._copied)
+        if (key := frozenset(tips)) <= set(held):
+            return []
+        if key not in self._alone:
+            self._alone[key] = self._beyond(key, held + self._copied)
+        return self._alone[key]
 
     def _beyond(self, tips: Collection[str], held: list[str]) -> list[str]:
         workspace = self._workspace
@@ -143,7 +180,8 @@ class History:
     @cached_property
     def _main_head(self) -> str | None:
         own = self._workspace.branch
-        return None if own and self._git.current_branch() == own else self._git.commit("HEAD")
+        is_on_own = own and layout.head(self._repository.main_git_dir) == f"refs/heads/{own}"
+        return None if is_on_own else self._main or self._git.commit("HEAD")
 
     @cached_property
     def _targets(self) -> list[str]:
@@ -164,10 +202,11 @@ class History:
 
     def _was_squashed(self, tip: str, target: str) -> bool:
         """Merging `tip` would change nothing, now or just after an earlier commit of `target`."""
-        git = self._git
-        fork = git("merge-base", tip, target, ok=(0, 1)).text
-        if not fork or git("diff-tree", "--quiet", fork, tip, ok=(0, 1)).status == 0:
-            return False  # commits that cancel each other out have content that no merge shows
+        git, differing = self._git, Commits(self._git).differing
+        fork = git.recall("merge-base", tip, target).text
+        # Commits that cancel each other out have content that no merge shows.
+        if not (fork and overlapping(differing(fork, tip), differing(fork, target))):
+            return False
         conflicts = self._merge_changes(tip, target)
         if not conflicts:
             return conflicts is None

@@ -86,8 +86,8 @@ def _default_checkout(common: Path) -> Path | None:
     checkouts = {entry: folder for entry in entries if (folder := checkout_of(entry))}
     if not checkouts:
         return None
-    default = _head(common)
-    if current := [entry for entry in checkouts if _head(entry) == default]:
+    default = head(common)
+    if current := [entry for entry in checkouts if head(entry) == default]:
         return checkouts[current[0]]
     marked = [entry for entry in checkouts if (entry / MAIN_MARK).exists()]
     last = max(marked, key=lambda entry: (entry / MAIN_MARK).stat().st_mtime, default=None)
@@ -98,9 +98,10 @@ def _is_managed(entry: Path) -> bool:
     return entry.name.startswith(ENTRY_PREFIX) or (entry / ADOPTED_MARK).exists()
 
 
-def _head(folder: Path) -> str:
+def head(folder: Path) -> str:
+    """For a git directory: the full name of the branch that it is on, if it is on one."""
     line = _read_line(folder / "HEAD")
-    if line == HEAD_ELSEWHERE:
+    if line == HEAD_ELSEWHERE or (folder / "HEAD").is_symlink():
         return Git(folder, folder)("symbolic-ref", "--quiet", "HEAD", ok=None).text
     return line.removeprefix("ref: ")
 

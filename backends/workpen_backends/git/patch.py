@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from workpen import LARGE_FILE, FileMode, Result, Watchdog, failure, file_diff, stop, traced
 from workpen_backends.git import layout
-from workpen_backends.git.runner import Git, lines
+from workpen_backends.git.runner import Git
 
 _MODES: dict[str, FileMode] = {"100755": "executable", "120000": "link"}
 
@@ -27,12 +27,8 @@ def _large_files(git: Git, old: str, new: str, pathspecs: list[str]) -> Iterator
     raw = git("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).fields
     entries = {path: facts[1:].split() for facts, path in zip(raw[::2], raw[1::2], strict=True)}
     blobs = [blob for facts in entries.values() for blob in facts[2:4]]
-    sizes = git("cat-file", "--batch-check=%(objectsize)", input=lines(blobs)).text.splitlines()
-    large = {
-        it
-        for it, size in zip(blobs, sizes, strict=True)
-        if size.isdigit() and int(size) > LARGE_FILE
-    }
+    sizes = zip(blobs, git.sizes(blobs), strict=True)
+    large = {blob for blob, size in sizes if (size or 0) > LARGE_FILE}
     for path, (*modes, old_blob, new_blob, _) in entries.items():
         if large & {old_blob, new_blob}:
             sides = (None if mode == "000000" else b"" for mode in modes)

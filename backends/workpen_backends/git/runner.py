@@ -153,6 +153,11 @@ class Git:
         )
         return [(match[1], match[2]) if match else None for match in matches]
 
+    def sizes(self, names: Sequence[str]) -> list[int | None]:
+        """Each named object's in bytes, or None where there is none."""
+        output = self("cat-file", "--batch-check=%(objectsize)", input=lines(names))
+        return [int(it) if it.isdigit() else None for it in output.text.split("\n")[: len(names)]]
+
     def commits(self, *names: str) -> list[str | None]:
         found = self.objects([f"{name}^{{commit}}" for name in names])
         return [entry[0] if entry else None for entry in found]

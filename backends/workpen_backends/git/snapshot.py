@@ -19,14 +19,14 @@ _STREAMING = {
 def take(git: Git, index: Path, scratch: Path, skip: Collection[str]) -> Git:
     """Return git with a copy of `index` that has every file but `skip` and nested repositories."""
     git = git.with_index(Path(shutil.copy2(index, scratch))).configured(_STREAMING)
-    found = status.changes(git)
+    found = status.read(git)
     # `git add` fails if even an excluded path is an ignored one.
-    seen = (path for code, path in found if code != "!!")
+    seen = (path for code, path, _ in found if code != "!!")
     left_out = [path for path in seen if path in skip or path.endswith("/")]
     left_out += status.falsely_modified(git, found)
     pathspecs = [".", *(f":(exclude,literal){path}" for path in left_out)]
     git("add", "--all", "--sparse", *PATHS_FROM_INPUT, input=lines(pathspecs, "\0"))
-    unstage(git, [path for code, path in found if path in skip and code[0] not in "?!"], "HEAD")
+    unstage(git, [path for code, path, _ in found if path in skip and code[0] not in "?!"], "HEAD")
     return git
 
 

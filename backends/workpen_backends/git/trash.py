@@ -3,19 +3,25 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from workpen import Bulk, WorkpenError, Workspace, children, in_parallel
+from workpen import Bulk, WorkpenError, Workspace, children
 from workpen_backends.git import ignore, objects, status, work
 from workpen_backends.git.history import Reflog
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
 from workpen_backends.git.runner import Git
 
 _REMOVING = "being removed"
-_PSEUDO_REFS = ("ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH")
+_PSEUDO_REFS = (
+    "HEAD",
+    "AUTO_MERGE",
+    "ORIG_HEAD",
+    "REBASE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "MERGE_AUTOSTASH",
+)
 
 
 class Trash(GitRepository):
@@ -33,10 +39,10 @@ class Trash(GitRepository):
             reason = self.lock_reason(workspace) or ""
             stored(workspace)["lock_is_ours"] = reason.startswith(LOCK_PREFIX)
             own = self.refs_of(workspace)
-            jobs: list[Callable[[], Any]] = [partial(Reflog, own), partial(_in_index, own, entry)]
-            reflog, staged = in_parallel(lambda job: job(), jobs)
-            names = {*reflog.tips, *(commit for commit, _ in reflog.moves), *_in_state_files(entry)}
-            names |= {workspace.base, "AUTO_MERGE", *_PSEUDO_REFS, *staged}
+            reflog = Reflog(own)
+            names = {*reflog.own_refs, *(commit for commit, _ in reflog.moves)}
+            names |= {workspace.base, *_PSEUDO_REFS, *_in_state_files(entry)}
+            names.update(_in_index(own, entry))
             roots |= set(filter(None, own.objects(list(names))))
         objects.save(self, workspace, roots)
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from workpen import Status, Work, Workspace, children, in_parallel
-from workpen_backends.git import layout, status, submodules
+from workpen_backends.git import layout, status, submodules, tracked
 from workpen_backends.git.history import History, Reflog, only_in
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository
@@ -65,18 +65,22 @@ class Inspect(GitRepository):
         return bool(self.pushed)
 
     def _history(self, workspace: Workspace) -> Status:
-        history = History(self, workspace)
-        tip, stash = self.git.commits(f"refs/heads/{workspace.branch}", "refs/stash")
-        branch = [tip] if tip else []
-        if not self.entry(workspace).is_dir():
+        entry = self.entry(workspace)
+        main, head, tip, stash = self.git.commits(
+            "HEAD", f"worktrees/{entry.name}/HEAD", f"refs/heads/{workspace.branch}", "refs/stash"
+        )
+        history, branch = History(self, workspace, main), [tip] if tip else []
+        if not entry.is_dir():
             return Status(history.at_risk(branch))
-        reflog = Reflog(self.refs_of(workspace))
+        reflog = Reflog(self.refs_of(workspace), head)
         work = history.at_risk([*branch, *reflog.tips])
         made = (reflog.committed or workspace.fork != workspace.base) and reflog.head
         is_new = reflog.head != workspace.fork
         landed = made and is_new and not work and history.has_landed([*branch, *reflog.tips[:1]])
         stashes = self._stashes(workspace, reflog) if stash else ()
         found = Status([*work, *stashes], landed=bool(landed), branch=reflog.branch)
+        if main and head == main:
+            found = replace(found, behind=0)
         if names := sorted(reflog.checked_out - {reflog.branch, workspace.branch}):
             tips = self.git.commits(*(f"refs/heads/{name}" for name in names))
             own = {name: it for name, it in zip(names, tips, strict=True) if it in reflog.made}
@@ -115,9 +119,9 @@ def _as_status(check: Callable[[Git], Iterator[Work]], git: Git) -> Status:
 
 
 def _visible(git: Git) -> Iterator[Work]:
-    found = status.changes(git)
+    found = status.read(git)
     untouched = status.falsely_modified(git, found)
-    for code, path in found:
+    for code, path, _ in found:
         if code == "??":
             yield Work("untracked", path.rstrip("/"))
         elif code == "!!":
@@ -133,19 +137,20 @@ def _visible(git: Git) -> Iterator[Work]:
 
 
 def _hidden(git: Git) -> Iterator[Work]:
-    return (Work("changed", path) for path in status.hidden_edits(git))
-
-
-def _inner_repositories(git: Git) -> Iterator[Work]:
-    """Submodules, and the repositories in tracked folders, of which status says nothing."""
-    for path, is_submodule, _ in submodules.tracked_folders(git):
-        if os.access(f"{git.folder}/{path}/.git", os.F_OK):
+    """Flagged files, submodules, and repositories in tracked folders: status shows none of it."""
+    index, top = tracked.read(git), str(git.folder)
+    yield from (Work("changed", path) for path in status.edits_among(git, index.flagged))
+    for path in index.folders:
+        if os.access(f"{top}/{path}/.git", os.F_OK):
             yield from _nested(git.folder, path)
-        elif is_submodule:
+    for path in index.submodules:
+        if os.access(f"{top}/{path}/.git", os.F_OK):
+            yield from _nested(git.folder, path)
+        else:
             yield from (Work("untracked", f"{path}/{f.name}") for f in children(git.folder / path))
 
 
-_FILE_CHECKS = (_visible, _hidden, _inner_repositories)
+_FILE_CHECKS = (_visible, _hidden)
 
 
 def _nested(parent: Path, path: str) -> Iterator[Work]:

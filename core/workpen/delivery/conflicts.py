@@ -55,7 +55,8 @@ def add_forecast(
     if status.missing or status.obstacles or not backend.overrides("changes"):
         return status
     try:
-        status = replace(status, behind=backend.behind(record.workspace))
+        if status.behind is None:
+            status = replace(status, behind=backend.behind(record.workspace))
         if status.holds_work or status.unmerged or status.published:
             with Source(record, backend, "merge", status).reading() as changes:
                 status = replace(status, conflicts=with_target(project, changes))

@@ -10,6 +10,7 @@ from workpen.errors import InUse, UsageError
 from workpen.model import Process
 from workpen.store.records import Record
 from workpen.system.process import INTERNAL
+from workpen.system.working_folders import working_folders
 
 SERVICE = "WORKPEN_SERVICE_OF"
 """Marks what `setup` starts. With a `teardown` to stop it, it does not count as a user."""
@@ -79,25 +80,24 @@ class ProcessTable:
 
     @cached_property
     def _folders(self) -> dict[int, str]:
-        import psutil
-
-        folders = {}
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                folders[pid] = psutil.Process(pid).cwd()
-        return folders
+        return working_folders()
 
     def users(self, record: Record) -> list[Process]:
-        import psutil
-
-        found, owner = [], live_owner(record)
-        for pid, folder in self._folders.items():
-            if Path(folder).is_relative_to(record.workspace.path):
-                with suppress(psutil.Error, OSError):
-                    process = psutil.Process(pid)
-                    marks = process.environ()
-                    is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
-                    # A process that is exiting has neither an environment nor a command line.
-                    if INTERNAL not in marks and not is_service and process.cmdline():
-                        found.append(Process(pid, process.name()))
+        top, owner = os.path.normcase(f"{record.workspace.path}{os.sep}"), live_owner(record)
+        folders = self._folders.items()
+        inside = (pid for pid, it in folders if os.path.normcase(it + os.sep).startswith(top))
+        found = [user for pid in inside if (user := _as_user(pid, record))]
         return [owner, *(it for it in found if it.pid != owner.pid)] if owner else found
+
+
+def _as_user(pid: int, record: Record) -> Process | None:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        marks = process.environ()
+        is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
+        # A process that is exiting has neither an environment nor a command line.
+        if INTERNAL not in marks and not is_service and process.cmdline():
+            return Process(pid, process.name())
+    return None
