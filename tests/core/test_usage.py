@@ -219,3 +219,11 @@ def test_a_batch_has_spares_made_for_its_later_tasks(repo, tmp_path):
     command = ("batch", "-j", "2", "--timeout", "200s", "--", "sh", "-c", task)
     cli(repo.path, *command, input="1\n2\n3\n4\n", env=env)
     eventually(lambda: not janitors(repo), seconds=200)
+
+
+def test_a_process_in_a_deleted_folder_is_a_user_and_one_next_door_is_not(workspaces, agent):
+    job, neighbour = workspaces.create("job"), workspaces.create("job2")
+    (job.path / "gone").mkdir()
+    inside, _ = agent(job.path / "gone"), agent(neighbour.path)
+    (job.path / "gone").rmdir()
+    assert [user.pid for user in workspaces.status(job).users] == [inside.pid]

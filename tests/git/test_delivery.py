@@ -1,12 +1,13 @@
 """diff, merge and publish on git."""
 
+import shutil
 import sys
 
 import pytest
 
 from support.git import commit, git, init
 from support.shell import WORKPEN, cli, sh, write
-from workpen import CommandFailed, Conflict, Refused, UsageError
+from workpen import LARGE_FILE, CommandFailed, Conflict, Refused, UsageError
 
 
 @pytest.fixture
@@ -215,3 +216,22 @@ def test_the_diff_of_a_large_file_takes_little_memory(repo, job):
     run = f"import subprocess; subprocess.run([{WORKPEN!r}, 'diff', 'job', '--stat']); {peak}"
     *shown, kilobytes = sh(sys.executable, "-c", run, cwd=repo.path).split()
     assert (shown, int(kilobytes) < 150_000) == (["large", "binary"], True)
+
+
+def test_large_files_look_the_same_before_and_after_their_commit(repo, workspaces):
+    large = "x" * LARGE_FILE
+    commit(repo.path, {"grows": large + "1", "stays": large + "1", "flagged": "small"})
+    job = workspaces.create("job", base="head")
+    commit(job.path, {"stays": "small"})
+    git(job.path, "update-index", "--assume-unchanged", "flagged")
+    shutil.rmtree(job.path / "src")
+    init(job.path / "build")
+    write(job.path, dict.fromkeys(("grows", "src", "README", "flagged", "build/x"), large + "22"))
+    write(job.path, {"stays": large + "1", "small": "x\n"})
+    (job.path / "src").chmod(0o755)
+    before = [workspaces.diff(job, paths=paths).patch for paths in ([], ["small"], ["grows"])]
+    git(job.path, "add", "--all")
+    git(job.path, "commit", "-qm", "All")
+    assert before == [workspaces.diff(job, paths=it).patch for it in ([], ["small"], ["grows"])]
+    names = git(job.path, "diff", "--name-only", "--no-renames", job.base).split()
+    assert sorted(it.path for it in workspaces.diff(job).files) == names

@@ -188,3 +188,18 @@ def test_a_mirrors_prune_does_not_reach_the_base(repo, tmp_path):
     path = workspaces.restore("job").path
     assert (git(path, "rev-parse", "HEAD"), git(path, "status", "--porcelain")) == (base, "")
     assert [*mirror.glob("WORKPEN*"), *git(mirror, "for-each-ref", "refs/workpen").split()] == []
+
+
+def test_a_resolved_conflict_can_be_redone_after_a_restore(repo, workspaces):
+    path = workspaces.create("job").path
+    sides = [git(path, "hash-object", "-w", "--stdin", input=f"side {n}\n") for n in (2, 3)]
+    stages = [
+        f"0 {'0' * 40}\tREADME",
+        *(f"100644 {it} {n}\tREADME" for n, it in enumerate(sides, 2)),
+    ]
+    git(path, "update-index", "--index-info", input="\n".join(stages) + "\n")
+    git(path, "add", "README")
+    workspaces.remove("job")
+    repo.git("gc", "-q", "--prune=now")
+    git(workspaces.restore("job").path, "checkout", "--merge", "README")
+    assert "side 2\n=======\nside 3" in (path / "README").read_text()

@@ -110,6 +110,46 @@ def test_this_blocks(workspaces, case):
     assert {work.kind for work in refusal.value.status.work} == {kind}
 
 
+@pytest.mark.parametrize("skips_hash", ["false", "true"])
+@pytest.mark.parametrize("case", ["assume-unchanged", "skip-worktree"])
+def test_a_flag_that_is_set_after_a_status_is_found(repo, workspaces, case, skips_hash):
+    repo.git("config", "index.skipHash", skips_hash)
+    workspace = workspaces.create("job")
+    git(workspace.path, "update-index", "--force-write-index")
+    assert not workspaces.status(workspace).holds_work
+    BLOCKING[case][0](workspace.path)
+    assert [work.subject for work in workspaces.status(workspace).work] == ["README"]
+
+
+def test_a_repository_is_found_in_each_tracked_folder(repo, workspaces):
+    files = ("a/b/c/x", "a/b.c/x", "a/b/y", "a/z", "a\tb/x", "a\tc", "only/folders/here/x", "é\n/x")
+    commit(repo.path, dict.fromkeys(files, "x"))
+    workspace = workspaces.create("job", base="head")
+    assert not workspaces.status(workspace).holds_work
+    folders = repo.git("ls-tree", "-rdz", "--name-only", "HEAD").split("\0")[:-1]
+    for folder in folders:
+        write(workspace.path, {f"{folder}/.git": "damaged"})
+    found = {work.subject for work in workspaces.status(workspace).work}
+    assert found == {f"{folder}/.git is not a readable repository" for folder in folders}
+
+
+@pytest.mark.parametrize("case", ["reflog only", "reset away", "refs/worktree"])
+def test_lone_commits_are_found_after_a_gc(repo, workspaces, case):
+    workspace = workspaces.create("job")
+    BLOCKING[case][0](workspace.path)
+    before = workspaces.status(workspace).work
+    git(workspace.path, "gc", "-q", "--prune=now")
+    assert workspaces.status(workspace).work == before != []
+
+
+def test_a_clean_workspace_takes_few_programs(workspaces, caplog):
+    workspace = workspaces.create("job", base="head")
+    with caplog.at_level("DEBUG", "workpen"):
+        caplog.clear()
+        assert workspaces.status(workspace).behind == 0
+    assert 0 < caplog.text.count(" ms  git ") <= 3
+
+
 def same_size_and_time(path):
     before = (path / "src/app.txt").stat()
     git(path, "config", "core.trustCtime", "false")

@@ -120,7 +120,21 @@ class GitChanges(Changes):
             own = (it.commits.differing(it.lineage.start, it.tip) for it in (self, against))
             if unrelated := set(Commits(git).differing(old, self.tip)).difference(*own):
                 old = self._with_files_of(git, old, self.tip, unrelated)
+        elif unread := snapshot.large_edits(git, self._unstaged, old):
+            return patch.between(git, old, self._tree_with_stand_ins(git, unread), paths, unread)
         return patch.between(git, old, self.tip, paths)
+
+    @property
+    def _unstaged(self) -> set[str]:
+        found = (it.subject for it in self.scope.work if it.kind in ("changed", "untracked"))
+        return set(found) - set(self.scope.skip)
+
+    def _tree_with_stand_ins(self, git: Git, unread: Collection[str]) -> str:
+        """A diff only names a large file, so hashing and storing it would be wasted."""
+        (folder := self.scope.scratch / "stand-ins").mkdir(exist_ok=True)
+        git = snapshot.take(git, self.own.git_dir / "index", folder, {*self.scope.skip, *unread})
+        snapshot.stand_in(git, unread)
+        return git("write-tree").text
 
     def _with_files_of(self, git: Git, tree: str, other: str, paths: Collection[str]) -> str:
         git = git.with_index(self.scope.scratch / "against")

@@ -1,7 +1,7 @@
 """The diff between two trees, as `git diff` shows it."""
 
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
 from workpen import LARGE_FILE, FileMode, Result, Watchdog, failure, file_diff, stop, traced
@@ -11,9 +11,12 @@ from workpen_backends.git.runner import Git
 _MODES: dict[str, FileMode] = {"100755": "executable", "120000": "link"}
 
 
-def between(git: Git, old: str, new: str, paths: Sequence[str]) -> bytes:
+def between(
+    git: Git, old: str, new: str, paths: Sequence[str], unread: Container[str] = ()
+) -> bytes:
+    """The `unread` files are large, and `new` has only stand-ins for them."""
     pathspecs = [f":(literal){path}" for path in paths]
-    large = dict(_large_files(git, old, new, pathspecs))
+    large = dict(_large_files(git, old, new, pathspecs, unread))
     pathspecs += (f":(exclude,literal){path}" for path in large)
     # A cache of converted text would be a ref to objects that we are about to throw away.
     caches = (key for key in git.config if key.endswith(".cachetextconv"))
@@ -22,7 +25,9 @@ def between(git: Git, old: str, new: str, paths: Sequence[str]) -> bytes:
     return _run(git, "diff-tree", *options, old, new, "--", *pathspecs) + b"".join(large.values())
 
 
-def _large_files(git: Git, old: str, new: str, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
+def _large_files(
+    git: Git, old: str, new: str, pathspecs: list[str], unread: Container[str]
+) -> Iterator[tuple[str, bytes]]:
     """Each with its part of the diff. Even to call a new file binary, git would load it."""
     raw = git("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).fields
     entries = {path: facts[1:].split() for facts, path in zip(raw[::2], raw[1::2], strict=True)}
@@ -30,7 +35,7 @@ def _large_files(git: Git, old: str, new: str, pathspecs: list[str]) -> Iterator
     sizes = zip(blobs, git.sizes(blobs), strict=True)
     large = {blob for blob, size in sizes if (size or 0) > LARGE_FILE}
     for path, (*modes, old_blob, new_blob, _) in entries.items():
-        if large & {old_blob, new_blob}:
+        if path in unread or large & {old_blob, new_blob}:
             sides = (None if mode == "000000" else b"" for mode in modes)
             was, now = (_MODES.get(mode, "file") for mode in modes)
             yield (

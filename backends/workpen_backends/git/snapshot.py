@@ -1,6 +1,8 @@
 """All of a checkout's uncommitted work, staged in an index of our own."""
 
+import os
 import shutil
+import stat
 from collections.abc import Collection
 from pathlib import Path
 
@@ -35,3 +37,28 @@ def unstage(git: Git, paths: Collection[str], commit: str) -> None:
     if paths:
         pathspecs = lines((f":(literal){path}" for path in paths), "\0")
         git("reset", "--quiet", "--no-refresh", commit, *PATHS_FROM_INPUT, input=pathspecs)
+
+
+def large_edits(git: Git, paths: Collection[str], commit: str) -> list[str]:
+    """Those of the files that are large, and whose size alone shows that `commit` differs."""
+    sizes = {path: status.regular_size(f"{git.folder}/{path}") or 0 for path in paths}
+    large = [path for path, size in sizes.items() if size > LARGE_FILE and path.isprintable()]
+    if not (large and git.enabled("core.filemode")):
+        return []
+    # `git add` passes over flagged files, and those in nested repositories.
+    seen = {path for code, path in status.changes(git) if code[1] in "?AMT"}
+    filters = git("check-attr", "-z", "--stdin", "filter", input=lines(large, "\0")).fields[2::3]
+    before = git.sizes([f"{commit}:{path}" for path in large])
+    return [
+        path
+        for path, converter, size in zip(large, filters, before, strict=True)
+        if path in seen and converter in ("unspecified", "unset") and size != sizes[path]
+    ]
+
+
+def stand_in(git: Git, paths: Collection[str]) -> None:
+    """Stage these files with their modes, but with a few random bytes for their content."""
+    blob = git("hash-object", "-w", "--stdin", input=os.urandom(16)).text
+    modes = ("755" if (git.folder / it).stat().st_mode & stat.S_IXUSR else "644" for it in paths)
+    entries = (f"100{mode} {blob}\t{path}" for mode, path in zip(modes, paths, strict=True))
+    git("update-index", "-z", "--index-info", input=lines(entries, "\0"))

@@ -13,6 +13,8 @@ from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
 from workpen_backends.git.runner import Git
 
 _REMOVING = "being removed"
+_RESOLVED = b"REUC"
+"""Begins the part of an index that has the sides of resolved conflicts; see gitformat-index(5)."""
 _PSEUDO_REFS = (
     "HEAD",
     "AUTO_MERGE",
@@ -103,6 +105,8 @@ def _in_state_files(entry: Path) -> Iterator[str]:
 def _in_index(git: Git, entry: Path) -> list[str]:
     """The objects that the index names, beyond HEAD's. `git gc` fails if one of them is lost."""
     if git("diff-index", "--cached", "--quiet", "HEAD", "--", ok=None).status == 0:
+        if (entry / "index").is_file() and _RESOLVED not in (entry / "index").read_bytes():
+            return []
         trees, listing = [], ["--resolve-undo"]
     else:
         with tempfile.TemporaryDirectory() as scratch:
