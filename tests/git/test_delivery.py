@@ -226,12 +226,14 @@ def test_large_files_look_the_same_before_and_after_their_commit(repo, workspace
     git(job.path, "update-index", "--assume-unchanged", "flagged")
     shutil.rmtree(job.path / "src")
     init(job.path / "build")
-    write(job.path, dict.fromkeys(("grows", "src", "README", "flagged", "build/x"), large + "22"))
+    write(
+        job.path, dict.fromkeys(("grows", "src", "docs/é [*]", "flagged", "build/x"), large + "22")
+    )
     write(job.path, {"stays": large + "1", "small": "x\n"})
     (job.path / "src").chmod(0o755)
     before = [workspaces.diff(job, paths=paths).patch for paths in ([], ["small"], ["grows"])]
     git(job.path, "add", "--all")
     git(job.path, "commit", "-qm", "All")
     assert before == [workspaces.diff(job, paths=it).patch for it in ([], ["small"], ["grows"])]
-    names = git(job.path, "diff", "--name-only", "--no-renames", job.base).split()
+    names = git(job.path, "diff", "--name-only", "--no-renames", "-z", job.base).split("\0")[:-1]
     assert sorted(it.path for it in workspaces.diff(job).files) == names

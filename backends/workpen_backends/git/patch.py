@@ -17,7 +17,8 @@ def between(
     """The `unread` files are large, and `new` has only stand-ins for them."""
     pathspecs = [f":(literal){path}" for path in paths]
     large = dict(_large_files(git, old, new, pathspecs, unread))
-    pathspecs += (f":(exclude,literal){path}" for path in large)
+    # As a literal, the name would also leave out a folder that the file has replaced.
+    pathspecs += (":(exclude,glob)" + "".join(f"\\{it}" for it in path) for path in large)
     # A cache of converted text would be a ref to objects that we are about to throw away.
     caches = (key for key in git.config if key.endswith(".cachetextconv"))
     git = git.configured(dict.fromkeys(caches, "false"))
