@@ -53,9 +53,9 @@ def add_forecast(
 ) -> Status:
     """A forecast that fails leaves the rest of the status as true as it was."""
     if status.missing or status.obstacles or not backend.overrides("changes"):
-        return status
+        return replace(status, behind=None)
     try:
-        if status.behind is None:
+        if status.behind is None:  # the backend may have seen it already
             status = replace(status, behind=backend.behind(record.workspace))
         if status.holds_work or status.unmerged or status.published:
             with Source(record, backend, "merge", status).reading() as changes:
