@@ -16,7 +16,7 @@ from workpen.manager import Workspaces
 from workpen.model import Workspace, counted
 from workpen.system.cancel import cancelled_by, checkpoint
 from workpen.system.files import read_user_text, user_text
-from workpen.system.platform import end_tree
+from workpen.system.platform import command_line, end_tree
 from workpen.system.process import environment
 
 MAX_TASKS = 10_000
@@ -110,7 +110,7 @@ class Job:
         with ExitStack() as stack:
             output = stack.enter_context(self.log.open("wb")) if self.log else None
             self._child = subprocess.Popen(
-                self.argv,
+                command_line(self.argv),
                 cwd=start,
                 env=environment(workspace.env | {"PWD": str(start), _MARK: workspace.id}),
                 stdin=subprocess.DEVNULL if output else None,

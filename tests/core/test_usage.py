@@ -38,6 +38,16 @@ def test_an_agent_that_only_reads_keeps_its_workspace(workspaces, agent):
     workspaces.remove(workspace, force=True)
 
 
+def test_a_process_whose_environment_is_closed_counts_as_a_user(workspaces, agent, monkeypatch):
+    def refuse(process):  # a stand-in for macOS
+        raise psutil.AccessDenied(process.pid)
+
+    reader = agent(workspaces.create("job").path)
+    monkeypatch.setattr(psutil.Process, "environ", refuse)
+    with pytest.raises(InUse, match=f"pid {reader.pid}"):
+        workspaces.remove("job")
+
+
 def test_removal_disregards_its_caller_but_a_sweep_nobody(workspaces, monkeypatch):
     workspace = workspaces.create("job", ephemeral=True, owner_pid=os.getpid())
     inside = workspaces.create("inside", ephemeral=True)

@@ -93,11 +93,14 @@ class ProcessTable:
 def _as_user(pid: int, record: Record) -> Process | None:
     import psutil
 
-    with suppress(psutil.Error, OSError):
+    try:
         process = psutil.Process(pid)
         marks = process.environ()
         is_service = record.teardown and marks.get(SERVICE) == record.workspace.id
         # A process that is exiting has neither an environment nor a command line.
-        if INTERNAL not in marks and not is_service and process.cmdline():
-            return Process(pid, process.name())
-    return None
+        is_user = INTERNAL not in marks and not is_service and process.cmdline()
+        return Process(pid, process.name()) if is_user else None
+    except psutil.AccessDenied:  # as often on macOS. It is there, and is not known to be ours
+        return Process(pid, "a process")
+    except (psutil.Error, OSError):
+        return None

@@ -6,14 +6,16 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from workpen.errors import UsageError
+
 _WINDOWS = sys.platform == "win32"
 
-SHELL = ("cmd", "/d", "/c") if _WINDOWS else ("/bin/sh", "-c")
+SHELL = ("cmd", "/d", "/s", "/c") if _WINDOWS else ("/bin/sh", "-c")
 UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 CLAUDE_MANAGED_SETTINGS = {
     "darwin": "/Library/Application Support/ClaudeCode",
@@ -43,6 +45,18 @@ else:
 
     def unlock_descriptor(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def command_line(argv: Sequence[str | Path]) -> Sequence[str | Path] | str:
+    """For `Popen`. On Windows that quotes as C programs expect it, which `cmd` does not follow."""
+    if not _WINDOWS:
+        return argv
+    if tuple(argv[:-1]) == SHELL:
+        return f'{" ".join(SHELL)} "{argv[-1]}"'  # /s takes off just the outer quotes
+    is_batch_file = str(argv[0]).lower().endswith((".bat", ".cmd"))
+    if is_batch_file and any(re.search(r'["%!^&|<>()\r\n]', str(it)) for it in argv[1:]):
+        raise UsageError(f"cmd would run a part of the arguments of {argv[0]}; call its program")
+    return argv
 
 
 def is_junction(path: "Path | os.DirEntry[str]") -> bool:

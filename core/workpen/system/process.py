@@ -118,7 +118,7 @@ def spawn(
     marks = {INTERNAL: None if theirs else "1", locks.HELD_ABOVE: "\n".join(above) or None}
     try:
         return subprocess.Popen(
-            argv,
+            platform.command_line(argv),
             cwd=cwd,
             env=environment({**(env or {}), **marks}),
             stdin=stdin,

@@ -20,6 +20,8 @@ class CopyTests(Fixtures):
         write(original, {"lib/code": "code\n", "script": f"run {checkout.path}/src\n"})
         (original / "link").symlink_to(checkout.path / "src")
         before = checkout.files(original)
+        if (checkout.open().create("plain").path / name).exists():
+            pytest.skip("this backend copies every folder by itself")
 
         workspace, other = workspaces.create("job"), workspaces.create("other")
         copy = workspace.path / name
