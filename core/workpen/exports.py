@@ -67,7 +67,6 @@ from workpen.results import Merged as Merged
 from workpen.results import Published as Published
 from workpen.results import Synced as Synced
 from workpen.system import platform as platform
-from workpen.system.bulk_copy import checkout_date as checkout_date
 from workpen.system.bulk_copy import copy_files as copy_files
 from workpen.system.bulk_copy import copying_pays as copying_pays
 from workpen.system.cancel import checkpoint as checkpoint

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import time
 
 import pytest
 
@@ -24,7 +25,7 @@ def folders(request, tmp_path, monkeypatch):
 
 def order(name, content=None, unless=b""):
     digest = b"" if content is None else hashlib.sha1(content).digest()
-    return name, f"deep/{name}", 0o666, 10**18, digest, unless
+    return name, f"deep/{name}", 0o666, 10**18, b"", digest, unless
 
 
 def test_only_what_meets_its_conditions_is_copied(folders):
@@ -52,6 +53,15 @@ def test_only_what_meets_its_conditions_is_copied(folders):
     assert stamps[1] == (it.st_ctime_ns, 10**18, it.st_dev, it.st_ino, it.st_uid, it.st_gid, 1)
 
 
+def test_a_checkouts_files_of_one_size_have_different_seconds(folders):
+    source, target = folders
+    write(source, {str(number): "same" for number in range(40)})
+    orders = [(it, it, 0o666, None, b"", b"", b"") for it in os.listdir(source)]
+    seconds = {stamp[1] // 10**9 for stamp in copy_files(source, target, orders)}
+    assert len(seconds) == 40
+    assert time.time() - bulk_copy.BACKDATED < min(seconds) < max(seconds) < time.time() - 1
+
+
 def test_nothing_is_replaced(folders):
     source, target = folders
     write(source, {"a": "new", "b": "new"})
@@ -67,7 +77,7 @@ def test_a_failure_to_write_is_an_error(folders):
     source, target = folders
     write(source, {"a": ""})
     with pytest.raises(OSError, match="too long"):
-        copy_files(source, target, [("a", "x" * 300, 0o666, 0, b"", b"")] * 2)
+        copy_files(source, target, [("a", "x" * 300, 0o666, 0, b"", b"", b"")] * 2)
 
 
 def test_a_large_file_that_changes_after_its_check_is_left_out(tmp_path, monkeypatch):

@@ -3,13 +3,15 @@
 import os
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from support.git import commit
+from support.git import commit, git, init
 from support.needs import require_program
-from support.shell import sh, write
+from support.shell import WORKPEN, sh, write
 from workpen import ConfigError
+from workpen.system.repointing import Moves
 
 RUSTUP_HOME = os.path.expanduser("~/.rustup")  # read now, because tests have a home of their own
 
@@ -84,8 +86,54 @@ def test_links_lead_into_the_workspace_or_where_they_led(repo, tmp_path):
     assert (own / "docs/node_modules/b/index.js").exists()
 
 
+def test_paths_that_reach_the_main_checkout_through_a_link_move_too(repo, tmp_path):
+    (tmp_path / "way").symlink_to(tmp_path)
+    spelled = tmp_path / "way/repo"
+    sh(sys.executable, "-m", "venv", "--without-pip", spelled / "build")
+    write(repo.path, {"out.db/cache": f"HOME={spelled}\n"})
+    (repo.path / "out.db/link").symlink_to(spelled / "src")
+    own = repo.open(copy=["build", "out.db"]).create().path
+    assert (
+        sh("bash", "-c", ". build/bin/activate; which python", cwd=own) == f"{own}/build/bin/python"
+    )
+    assert (own / "out.db/cache").read_text() == f"HOME={own}\n"
+    assert (own / "out.db/link").resolve() == own / "src"
+
+
+def test_a_short_path_is_replaced_only_in_text_that_names_a_file_in_it():
+    moves = Moves({Path("/etc"): Path("/new")})
+    route = b"route('/etc/no such file'); base = '/etc'"
+    assert moves.text(route, holds_paths=False) == route
+    assert moves.text(b"-I/etc/passwd A=/etc", holds_paths=False) == b"-I/new/passwd A=/new"
+
+
+def test_a_worktree_in_a_copy_does_not_act_on_its_original(repo, tmp_path, caplog):
+    git(init(tmp_path / "library"), "worktree", "add", "-q", repo.path / "build/library")
+    write(repo.path, {"build/cache/.git": ""})
+    own = repo.open(copy=["build"]).create().path
+    assert {it.parent.name for it in (own / "build").glob("*/.git")} == {"cache"}
+    assert "leads to the original's repository" in caplog.text
+
+
+def test_what_cannot_be_read_is_left_out(repo):
+    write(repo.path, dict.fromkeys(("build/open", "build/closed", "build/shut/file"), "text"))
+    for name in ("closed", "shut"):
+        (repo.path / "build" / name).chmod(0)
+    as_user = ("setpriv", "--bounding-set=-all") if os.getuid() == 0 else ()
+    script = f"WORKPEN_COPY=build {WORKPEN} create job 2>&1"
+    assert "cannot be read: shut, closed" in sh(*as_user, "sh", "-c", script, cwd=repo.path)
+    assert repo.files(repo.root / "job/build").keys() == {"open"}
+
+
+def test_a_folder_that_is_not_ignored_is_told_of(repo, caplog):
+    write(repo.path, {"deps/file": "", "build/file": ""})
+    repo.open(copy=["build", "deps"]).create()
+    assert caplog.messages == ["deps is copied but not ignored, so it may get committed"]
+
+
 def test_a_private_folder_stays_private(repo):
     write(repo.path, {"build/keys/key": "secret"})
+    repo.open(copy=["build"]).warm()
     (repo.path / "build/keys").chmod(0o700)
     (repo.path / "build/keys/key").chmod(0o600)
     keys = repo.open(copy=["build"]).create().path / "build/keys"

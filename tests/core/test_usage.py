@@ -207,6 +207,12 @@ def test_spares_follow_the_largest_burst_within_their_budget(repo, workspaces, m
     pool.refill(workspaces._project)
     assert spares(repo) == 5
 
+    pool.refill(repo.open(spares_max_size=f"{size * 3}B")._project)
+    assert spares(repo) == 3
+    workspaces.warm(5)
+    pool.refill(repo.open(spares_max_size=f"{size * 3}B")._project)
+    assert spares(repo) == 5  # those that were asked for stay
+
     monkeypatch.setattr(demand, "BURST", 0)
     workspaces.create()
     assert (spares(repo), demand.wanted(workspaces._project)) == (4, 5)

@@ -85,3 +85,9 @@ def test_files_that_are_not_in_memory_are_left_to_git(repo, monkeypatch):
         workspace = workspaces.create()
         assert ((workspace.path / "README").stat().st_mtime < workspace.created - 1) == is_in_memory
         assert repo.files(workspace.path) == repo.files(repo.path)
+
+
+def test_line_ends_that_are_set_for_a_branch_apply(repo, tmp_path):
+    write(tmp_path, {"settings": "[core]\nautocrlf = true\n"})
+    repo.git("config", "includeIf.onbranch:worktree-*.path", tmp_path / "settings")
+    assert (repo.open().create().path / "src/app.txt").read_bytes() == b"app\r\n"

@@ -1,7 +1,6 @@
 """A checkout that copies the main checkout's files equals the one that hg makes."""
 
 import os
-import time
 
 import pytest
 
@@ -14,15 +13,19 @@ NAMES = ("same", "edited", "unseen", "removed", "moved", "mode", "later", "dropp
 
 @pytest.fixture
 def main(tmp_path):
-    """Written by hg itself, and looked at since, as a user's checkout is."""
+    """With files that have no, one and two parents."""
     origin = init(tmp_path / "origin")
     write(origin, dict.fromkeys(NAMES, TEXT))
     (origin / "run").chmod(0o755)
     (origin / "link").symlink_to("src")
     hg(origin, "commit", "--addremove", "-m", "More")
+    commit(origin, {"same": TEXT + "first\n", "Has_History": "first\n"})
+    hg(origin, "update", ".^")
+    commit(origin, {"same": "second\n" + TEXT})
+    hg(origin, "merge", "--tool", ":merge")
+    hg(origin, "commit", "-m", "Merge")
+    commit(origin, {"Has_History": "later\n"})
     hg(tmp_path, "clone", "origin", "main")
-    time.sleep(1.1)
-    hg(tmp_path / "main", "status")
     return HgCheckout(tmp_path / "main")
 
 
@@ -41,14 +44,13 @@ def copied(main, base):
     hg(native, "pull", main.path.with_name("origin"))
     hg(native, "update", workspace.base)
     files = main.files(workspace.path)
-    found = {it for it in files if (workspace.path / it).lstat().st_mtime < workspace.created}
+    found = {it for it in files if (workspace.path / it).lstat().st_mtime < workspace.created - 0.5}
     assert everything(main, workspace.path) == everything(main, native)
     return found
 
 
 @pytest.mark.parametrize("base", ["head", "fresh"])
-def test_only_untouched_files_are_copied(main, base, monkeypatch):
-    monkeypatch.setattr("workpen.system.bulk_copy.BACKDATED", 1000)
+def test_only_unchanged_files_are_copied(main, base):
     origin = main.path.with_name("origin")
     hg(origin, "remove", "dropped")
     hg(origin, "commit", "-m", "Drop")
@@ -60,9 +62,14 @@ def test_only_untouched_files_are_copied(main, base, monkeypatch):
     main.hg("add", "added")
     main.hg("remove", "removed")
     main.hg("move", "moved", "there")
-    assert "unseen" not in main.hg("status")
     unchanged = {"later", "dropped/file"} if base == "head" else set()
-    assert copied(main, base) & {*NAMES} == {"same", "run", *unchanged}
+    assert copied(main, base) & {*NAMES, "Has_History"} == {
+        "same",
+        "run",
+        "mode",
+        "Has_History",
+        *unchanged,
+    }
 
 
 @pytest.mark.parametrize(
@@ -73,10 +80,9 @@ def test_only_untouched_files_are_copied(main, base, monkeypatch):
         "[extensions]\neol =\n[eol]\nnative = CRLF",
     ],
 )
-def test_with_a_conversion_hg_writes_every_file(main, settings, monkeypatch):
-    monkeypatch.setattr("workpen.system.bulk_copy.BACKDATED", 1000)
+def test_with_a_conversion_hg_writes_every_file(main, settings):
     commit(main.path, {".hgeol": "[patterns]\nsame = native\n"} if "eol" in settings else {"x": ""})
     configure(main.path, settings)
     assert copied(main, "head") == set()
     (workspace,) = main.open()
-    assert (workspace.path / "same").read_bytes() != TEXT.encode()
+    assert (workspace.path / "same").read_bytes() != (main.path / "same").read_bytes()

@@ -12,7 +12,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from workpen import Context, checkout_date, copy_files, copying_pays
+from workpen import Context, copy_files, copying_pays
 from workpen_backends.git.runner import Git
 
 _PLAIN = {"core.sparseCheckout": "false", "core.splitIndex": "false", "index.version": "2"}
@@ -26,11 +26,12 @@ _MODE = struct.Struct(">24xI")
 _LOW = 0xFFFFFFFF
 
 
-def is_possible(main: Git) -> bool:
-    """With these settings, git would give all text files other line ends."""
-    line_end = main.config.get("core.eol", "native").lower()
+def is_possible(main: Git, own: Git) -> bool:
+    """Not if git would give all text files other line ends. That may depend on the branch."""
+    config = own.config if any(key.startswith("includeif.") for key in main.config) else main.config
+    line_end = config.get("core.eol", "native").lower()
     is_crlf = line_end == "crlf" or (line_end == "native" and os.linesep != "\n")
-    return not is_crlf and main.config.get("core.autocrlf", "no").lower() in (
+    return not is_crlf and config.get("core.autocrlf", "no").lower() in (
         "false",
         "no",
         "input",
@@ -47,15 +48,16 @@ def fill(context: Context, main: Git, git: Git, index: Path, commit: str) -> lis
     if (signature, version) != (b"DIRC", 2):
         return None
 
-    converted, date = set(git("ls-files", "-z", "--", *_CONVERTED).fields), checkout_date()
+    converted = set(git("ls-files", "-z", "--", *_CONVERTED).fields)
     places, orders, left = [], [], []
     for place, mode, blob, path in _entries(bytes(data), count, width):
         if stat.S_ISREG(mode) and path not in converted:
             places.append((place, mode, path))
-            orders.append((path, path, 0o777 if mode & stat.S_IXUSR else 0o666, date, blob, b""))
+            allowed = 0o777 if mode & stat.S_IXUSR else 0o666
+            orders.append((path, path, allowed, None, b"", blob, b""))
         else:
             left.append(path)
-    if not copying_pays(context.source, git.folder, orders):  # git has one pack to read
+    if not copying_pays(context.source, git.folder, [path for _, _, path in places]):
         return None
     stamps = copy_files(
         context.source,

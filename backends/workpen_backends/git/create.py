@@ -205,7 +205,7 @@ class Create(GitRepository):
         """Fill an empty folder. True if git did not have to write any file itself."""
         assert git.git_dir
         left = None
-        if not (workspace.sparse or self.is_bare) and copied_checkout.is_possible(self.git):
+        if not (workspace.sparse or self.is_bare) and copied_checkout.is_possible(self.git, git):
             index = git.index or git.git_dir / "index"
             left = copied_checkout.fill(self.context, self.git, git, index, commit)
         if left is None:

@@ -119,7 +119,7 @@ class Create(Bases):
             commits.copy(holder, clone, [base])
 
     def _check_out(self, clone: Hg, node: str, config: Config | None = None) -> None:
-        is_begun = copied_checkout.fill(self.context, self.hg, clone)
+        is_begun = copied_checkout.fill(self.context, self.hg, clone, node)
         clone("update", "--quiet", *["--clean"] * is_begun, "--rev", node, config=config)
         hidden_files.note_folders(clone.root)
 

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from workpen import Cone, WorkpenError, checkout_date, checkpoint, copy_file, copy_files
+from workpen import Cone, WorkpenError, checkpoint, copy_file, copy_files
 from workpen_backends.svn import database, guard, paths
 from workpen_backends.svn.runner import Svn
 
@@ -139,8 +139,7 @@ def _fill(copy: sqlite3.Connection, root: Path) -> bool:
         os.mkdir(f"{root}/{folder}")
     query = f"SELECT rowid, local_relpath, checksum, properties {present} AND kind != 'dir'"
     files = sorted(map(_File._make, copy.execute(query)), key=lambda file: file.path)
-    date = checkout_date()
-    orders = {file: order for file in files if (order := _order(file, date))}
+    orders = {file: order for file in files if (order := _order(file))}
     stamps = dict(zip(orders, copy_files(root, root, list(orders.values())), strict=True))
     left = [file for file in files if not stamps.get(file)]
     for file in left:
@@ -154,7 +153,7 @@ def _fill(copy: sqlite3.Connection, root: Path) -> bool:
     return not left
 
 
-def _order(file: _File, date: int) -> tuple[str, str, int, int, bytes, bytes] | None:
+def _order(file: _File) -> tuple[str, str, int, None, bytes, bytes, bytes] | None:
     """How to copy one pristine into place, unless svn has to translate it."""
     properties = database.properties(file.skel) if file.skel != b"()" else {}
     line_ending = properties.get("svn:eol-style")
@@ -164,7 +163,7 @@ def _order(file: _File, date: int) -> tuple[str, str, int, int, bytes, bytes] | 
         return None
     mode = 0o777 if "svn:executable" in properties else 0o666
     conditions = bytes.fromhex(file.checksum[6:]), b"\r" if line_ending else b""
-    return database.pristine(file.checksum), file.path, mode, date, *conditions
+    return database.pristine(file.checksum), file.path, mode, None, b"", *conditions
 
 
 def _verify(root: Path, file: _File) -> None:

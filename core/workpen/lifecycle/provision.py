@@ -6,6 +6,7 @@ import time
 
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
+from workpen.backend.diff import overlapping
 from workpen.backend.include import INCLUDE_FILE, copy_includes, select_includes
 from workpen.backend.protocols import IncludeMatcher, Spareable
 from workpen.errors import CommandFailed, ConfigError, WorkpenError, log
@@ -30,7 +31,7 @@ def build(project: Project, backend: IsolationBackend, record: Record) -> None:
     seconds = time.monotonic() - started
     branches.make(backend, workspace, record.save)
     backend.finish(workspace)
-    carried = _carry(backend, record) if record.carries else set()
+    carried = _carry(project, backend, record) if record.carries else set()
     record.symlink = _link(workspace, backend, record.symlink)
     started = time.monotonic()
     copied = copies.make(project, workspace, from_spare or workspace.created)
@@ -119,6 +120,8 @@ def _set_up(
         given = sorted(work.files(record, backend) - carried)
         work.note_provisioned(workspace, given)
         backend.leave_untracked(workspace, given)
+        if (seen := overlapping(copied, set(given))) and backend.overrides("changes"):
+            log.warning("%s is copied but not ignored, so it may get committed", min(seen))
 
 
 def _are_ignored(workspace: Workspace, backend: IsolationBackend, folders: list[str]) -> bool:
@@ -129,11 +132,13 @@ def _are_ignored(workspace: Workspace, backend: IsolationBackend, folders: list[
     return len(backend.ignored_in(workspace, inside)) == len(inside)
 
 
-def _carry(backend: IsolationBackend, record: Record) -> set[str]:
+def _carry(project: Project, backend: IsolationBackend, record: Record) -> set[str]:
     """Before `setup`, which may depend on it. Return the files, which stay the agent's work."""
     inside = backend.context.inside
     by_hooks = work.files(record, backend) if backend.ran_hooks else set()
-    backend.carry(record.workspace, work.excluded_files(inside) if inside else ())
+    workspace = record.workspace
+    skip = work.excluded_files(inside) if inside else set(copies.paths_in_main(project, workspace))
+    backend.carry(workspace, skip)
     return work.files(record, backend) - by_hooks
 
 

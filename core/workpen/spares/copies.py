@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from workpen.backend.sparse import Cone, ancestors
@@ -58,17 +59,33 @@ def make(project: Project, workspace: Workspace, checked_out: float) -> list[str
     return copied
 
 
+def paths_in_main(project: Project, workspace: Workspace) -> Iterator[str]:
+    """All in the folders that are to be copied. If they are not ignored, it looks like work."""
+    for folder in (it for it in _named(project) if not _obstacle(project, it, workspace.path)):
+        yield folder
+        readable = partial(_is_readable, project.source / folder)
+        yield from (f"{folder}/{it}" for it, _ in files.walk(project.source / folder, readable))
+
+
+def _is_readable(top: Path, folder: str) -> bool:
+    return os.access(top / folder, os.R_OK | os.X_OK)
+
+
 def _wanted(project: Project, workspace: Workspace, tree: Path) -> Iterator[str]:
     """Those that the main checkout has, and that can go into `tree`."""
-    source, cone = project.source, Cone.of(workspace.sparse)
-    named = {path for pattern in project.settings["copy"] for path in _matches(source, pattern)}
-    for folder in Cone.of(named).whole:
+    cone = Cone.of(workspace.sparse)
+    for folder in _named(project):
         if cone.whole and not cone.holds(folder):
             continue
         if why := _obstacle(project, folder, tree):
             log.warning("%s is not copied, because %s", folder, why)
         else:
             yield folder
+
+
+def _named(project: Project) -> list[str]:
+    matches = (_matches(project.source, pattern) for pattern in project.settings["copy"])
+    return Cone.of({path for paths in matches for path in paths}).whole
 
 
 def _matches(source: Path, pattern: str) -> list[str]:

@@ -62,4 +62,4 @@ def wanted(project: Project) -> int:
     if number is not None or demand["slow"] < 2:
         return int(number or 0)
     affordable = project.settings["spares_max_size"] // size if (size := demand.get("size")) else 1
-    return int(min(demand.get("burst", [1])[0], affordable))
+    return int(min(demand.get("burst", [1])[0], max(affordable, 1)))

@@ -62,7 +62,8 @@ def _is_intact(backend: IsolationBackend, spare: Record) -> bool:
 
 def refill(project: Project) -> None:
     """Make the spares that demand calls for, as far as the disk has room."""
-    for _ in range(demand.MOST):
+    for turn in range(demand.MOST):
+        _keep_within_budget(project)
         while 0 <= time.time() - demand.read(project).get("at", 0) < PAUSE:
             time.sleep(PAUSE / 4)
         if not (wanted := demand.wanted(project)):
@@ -72,10 +73,25 @@ def refill(project: Project) -> None:
             lacking = wanted - len(_fitting(project, backend, asked["sparse"]))
         free = shutil.disk_usage(nearest_existing(project.root)).free - RESERVE
         room = free // asked["size"] - 1 if asked.get("size") else int(free > 0)
-        if (count := min(lacking, room, _AT_ONCE)) <= 0:
+        at_once = _AT_ONCE if turn else 1  # the first shows how large one is now
+        if (count := min(lacking, room, at_once)) <= 0:
             return
-        make = partial(_prepare, project, asked["requested"], asked["sparse"])
+        make = partial(_prepare, project, asked["requested"], asked["sparse"], is_unasked=True)
         in_parallel(make, [asked["base"]] * count, _AT_ONCE)
+
+
+def _keep_within_budget(project: Project) -> None:
+    """Drop the oldest of those that `auto` has made. The newest stays, however large it is."""
+    if project.settings["spares"] is not None:
+        return
+    spares = project.store.records(project.store.spares, quiet=True)
+    unasked = (it for it in spares if it.workspace.ephemeral and _is_finished(it))
+    total = 0
+    for place, spare in enumerate(sorted(unasked, key=lambda it: -it.workspace.created)):
+        total += tamper_check.size_of(spare)
+        if place and total > project.settings["spares_max_size"]:
+            with suppress(FileNotFoundError):  # a create has just taken it
+                project.store.throw_away(spare)
 
 
 def warm(project: Project, count: int) -> int:
@@ -107,10 +123,13 @@ def _spareable(project: Project) -> Iterator[Spareable]:
         yield backend
 
 
-def _prepare(project: Project, requested: str, sparse: Sequence[str], base: str) -> None:
+def _prepare(
+    project: Project, requested: str, sparse: Sequence[str], base: str, *, is_unasked: bool = False
+) -> None:
     store = project.store
     spare = project.new_workspace("spare", project.root, base, sparse)
     spare.home, spare.requested = store.spares / spare.id, requested
+    spare.ephemeral = is_unasked
     record = Record(spare, "spare", str(store.folder))
     with _spareable(project) as backend, lock(store.spares / f"{spare.id}.lock"):
         try:

@@ -14,6 +14,7 @@ from workpen.system.files import read_json, walk, write_json
 from workpen.system.platform import allocated_bytes, sum_of_change_times
 
 SUMS_FILE = "seal.json"
+_SIZE_FILE = "seal.size"
 
 SETTLE = 1.05
 """Some filesystems and VCSs see time in whole seconds; a later change must fall in a later one."""
@@ -31,6 +32,7 @@ def record_times(record: Record, unchecked: Iterable[str]) -> int:
     own = dict(walk(record.home, lambda folder: folder != "tree"))
     size += sum(allocated_bytes(entry.stat(follow_symlinks=False)) for entry in own.values())
     private = list(own)
+    (record.home / _SIZE_FILE).write_text(str(size))
     sums = {"private": sum_of_change_times(record.home, private), "private_paths": private}
     for name, paths in (("folders", folders), ("files", files)):
         (record.home / f"seal.{name}").write_bytes(os.fsencode("\0".join(paths)))
@@ -38,6 +40,10 @@ def record_times(record: Record, unchecked: Iterable[str]) -> int:
     time.sleep(SETTLE)
     write_json(record.home / SUMS_FILE, sums)
     return size
+
+
+def size_of(record: Record) -> int:
+    return int(read_json(record.home / _SIZE_FILE, 0))
 
 
 def intact(record: Record, part: Literal["folders", "files"]) -> bool:

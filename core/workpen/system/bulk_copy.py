@@ -17,9 +17,9 @@ from workpen.system.process import run
 if TYPE_CHECKING:
     from workpen.system.copy_worker import Order, Stamp
 
-BACKDATED = 2
-"""Seconds by which a checkout's copies are dated back. A VCS has to read a file that is as new as
-its own record of it, each time, because an edit within the same second would not show."""
+BACKDATED = 600
+"""The most seconds by which a checkout's copies are dated back. It is two at least: a VCS has to
+read a file that is as new as its record of it, because an edit in that second would not show."""
 
 _FEW = 2000
 """For fewer files than this, a process of its own does not pay."""
@@ -28,20 +28,15 @@ _MOST = 7000
 """Files for one process. Several small shares even out, where some files are much larger."""
 
 
-def checkout_date() -> int:
-    """The modification time for the files of a new checkout, in nanoseconds."""
-    return time.time_ns() - BACKDATED * 10**9
-
-
-def copying_pays(source: Path, target: Path, orders: Sequence["Order"]) -> bool:
+def copying_pays(source: Path, target: Path, paths: Sequence[str]) -> bool:
     """Reading many small files from the disk is slow. It is worth it only if blocks are shared."""
     from workpen.system.copy_worker import clone_file
 
-    if len(orders) < _FEW:
+    if len(paths) < _FEW:
         return True
-    paths = [source / order[0] for order in orders[:: len(orders) // _SAMPLE + 1]]
-    sample = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
-    if sum(map(platform.is_in_memory, sample)) > len(paths) / 2:
+    chosen = [source / path for path in paths[:: len(paths) // _SAMPLE + 1]]
+    sample = [path for path in chosen if os.path.isfile(path) and os.access(path, os.R_OK)]
+    if sum(map(platform.is_in_memory, sample)) > len(chosen) / 2:
         return True
     if not sample:
         return False
@@ -61,25 +56,32 @@ def copy_files(
 ) -> list["Stamp | None"]:
     """Copy regular files, sharing blocks where the filesystem can, and make their folders.
 
-    An order is `(origin, path, mode, time, digest, unless)`: the paths below `source` and `target`,
-    the copy's mode and time, the digest that `header % size` and the content must have, and bytes
-    that the content must not hold. The last two may be empty. A file that cannot be read or fails a
-    condition is left out, and has None in the result. The others have the copy's
-    `(ctime_ns, mtime_ns, device, inode, uid, gid, size)`.
+    An order is `(origin, path, mode, time, prefix, digest, unless)`: the paths below `source` and
+    `target`; the copy's mode, and its time or None for a checkout's file; the digest that
+    `header % size`, `prefix` and the content must have together; and bytes that the content must
+    not hold. The last three may be empty. A file that cannot be read or fails a condition has None
+    in the result. The others have the copy's `(ctime_ns, mtime_ns, device, inode, uid, gid, size)`.
     """
     from workpen.system import copy_worker
 
-    arguments, done = (str(source), str(target), algorithm, header), []
     # Threads would mostly wait for each other, and a program that embeds us may not survive a fork.
     program = [sys.executable, "-I", "-S", copy_worker.__file__]
     has_helpers = len(orders) >= _FEW and sys.executable and os.path.isfile(copy_worker.__file__)
+    cores = min(os.cpu_count() or 1, 8)
+    size = min(_MOST, max(_FEW // 2, len(orders) // cores + 1)) if has_helpers else _FEW
+    starts, now, done = range(0, len(orders), size), int(time.time()), []
 
-    def copy(share: Sequence["Order"]) -> list["Stamp | None"]:
+    def copy(start: int) -> list["Stamp | None"]:
         checkpoint()
+        # Later files get later times, as when the VCS writes them.
+        newest = now - 2 - (starts[-1] - start) // size % (BACKDATED - 2)
+        seconds = list(range(newest, now - BACKDATED, -len(starts)))
+        arguments = str(source), str(target), algorithm, header, seconds
+        share = orders[start : start + size]
         if has_helpers:
             job = marshal.dumps((arguments, cast(Any, share)))
-            answer = run(program, input=job, label="copying").stdout
-            if isinstance(stamps := marshal.loads(answer), tuple):
+            stamps = marshal.loads(run(program, input=job, label="copying").stdout)
+            if isinstance(stamps, tuple):
                 raise OSError(*stamps)
         else:
             stamps = list(map(copy_worker.Copier(*arguments).copy, share))
@@ -87,12 +89,5 @@ def copy_files(
         progress(Progress(stage, sum(done), len(orders)))
         return list(stamps)
 
-    if not has_helpers:
-        return [stamp for share in _shares(orders, _FEW) for stamp in copy(share)]
-    cores = min(os.cpu_count() or 1, 8)
-    shares = _shares(orders, min(_MOST, max(_FEW // 2, len(orders) // cores + 1)))
-    return [stamp for stamps in in_parallel(copy, shares, cores) for stamp in stamps]
-
-
-def _shares(orders: Sequence["Order"], size: int) -> list[Sequence["Order"]]:
-    return [orders[start : start + size] for start in range(0, len(orders), size)]
+    shares = in_parallel(copy, starts, cores) if has_helpers else map(copy, starts)
+    return [stamp for stamps in shares for stamp in stamps]

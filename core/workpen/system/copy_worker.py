@@ -24,9 +24,8 @@ else:
     # Opening a named pipe would wait for a writer.
     _READ, _CREATE = os.O_NOFOLLOW | os.O_NONBLOCK, os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
-Order = tuple[str, str, int, int, bytes, bytes]
-"""A file's path in the source and in the target, its mode and time, and two conditions: the digest
-that its content must have, and bytes that it must not hold. An empty condition always holds."""
+Order = tuple[str, str, int, int | None, bytes, bytes, bytes]
+"""See `bulk_copy.copy_files`."""
 
 Stamp = tuple[int, int, int, int, int, int, int]
 """A copy's change time, modification time, device, inode, owner, group and size."""
@@ -43,14 +42,19 @@ def clone_file(source: int, target: int) -> bool:
 
 
 class Copier:
-    def __init__(self, source: str, target: str, algorithm: str, header: bytes) -> None:
+    """One share of the files. Its `seconds` are times for copies, which no other share has."""
+
+    def __init__(
+        self, source: str, target: str, algorithm: str, header: bytes, seconds: list[int]
+    ) -> None:
         self._source, self._target = source, target
         self._hash, self._header = getattr(hashlib, algorithm), header
+        self._seconds, self._of_size = seconds, dict[int, int]()
         self._can_clone = True
 
     def copy(self, order: Order) -> Stamp | None:
         """None if the file cannot be read, fails a condition, or finds its place taken."""
-        origin, path, mode, date, digest, unless = order
+        origin, path, mode, date, prefix, digest, unless = order
         try:
             reader = os.open(f"{self._source}/{origin}", _READ)
         except OSError:
@@ -61,7 +65,7 @@ class Copier:
                 return None
             is_settled = before.st_ctime_ns < time.time_ns() - _TICK
             if digest or unless:
-                content = self._check(reader, before.st_size, digest, unless)
+                content = self._check(reader, before.st_size, prefix, digest, unless)
                 if content is None or not (is_settled or len(content) == before.st_size):
                     return None
             if (writer := _create(f"{self._target}/{path}", mode)) is None:
@@ -73,6 +77,7 @@ class Copier:
                     _write(writer, content)
                 elif not is_cloned:
                     _transfer(reader, writer, before.st_size)
+                date = self._own_date(before.st_size) if date is None else date
                 os.utime(writer if _BY_DESCRIPTOR else f"{self._target}/{path}", ns=(date, date))
                 it = os.fstat(writer)
             finally:
@@ -85,9 +90,12 @@ class Copier:
         times = it.st_ctime_ns, it.st_mtime_ns
         return *times, it.st_dev, it.st_ino, it.st_uid, it.st_gid, it.st_size
 
-    def _check(self, reader: int, size: int, digest: bytes, unless: bytes) -> bytes | None:
+    def _check(
+        self, reader: int, size: int, prefix: bytes, digest: bytes, unless: bytes
+    ) -> bytes | None:
         """The last block, which is all of a small file; or None if a condition fails."""
-        found, block = self._hash(self._header and self._header % size, usedforsecurity=False), b""
+        prefix = self._header % size + prefix if self._header else prefix
+        found, block = self._hash(prefix, usedforsecurity=False), b""
         while size:
             if not (block := os.read(reader, min(size, BLOCK))) or (unless and unless in block):
                 return None
@@ -95,6 +103,11 @@ class Copier:
                 found.update(block)
             size -= len(block)
         return None if digest and found.digest() != digest else block
+
+    def _own_date(self, size: int) -> int:
+        """With the same size and second, `cp -p one other` would be an edit that no VCS sees."""
+        earlier = self._of_size[size] = self._of_size.get(size, -1) + 1
+        return self._seconds[earlier % len(self._seconds) if size else 0] * 10**9
 
     def _clone(self, reader: int, writer: int) -> bool:
         self._can_clone = self._can_clone and clone_file(reader, writer)

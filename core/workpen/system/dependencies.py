@@ -8,15 +8,16 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote_from_bytes
 
-from workpen.model import Progress
+from workpen.errors import log
+from workpen.model import Progress, summary
 from workpen.system.bulk_copy import BACKDATED, copy_files
 from workpen.system.cancel import checkpoint
 from workpen.system.files import copy_file, is_folder, through_link, walk
+from workpen.system.repointing import Moves
 
 Contents = dict[str, str]
 """What a copy has: each folder, and each file with the inode and change time of its original."""
@@ -24,8 +25,8 @@ Contents = dict[str, str]
 _FOLDER, _UNSURE = "folder", "unsure"
 _SETTLED = 2 * 10**9
 """Nanoseconds after which a second write would give a file another change time."""
-
 _SECONDS_APART = 2 * 10**9
+
 _LARGEST_TEXT = 1 << 20
 _NAMES_ITS_PLACE = re.compile(
     r"(^|/)(\.bin/[^/]+|_[^/]*editable[^/]*\.py|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$"
@@ -36,6 +37,7 @@ _NAMES_ITS_PLACE = re.compile(
 
 def copy_dependencies(source: Path, target: Path, paths: Iterable[str], checked_out: float) -> None:
     """Copy those files and folders that replace nothing in `target`."""
+    moves = Moves({source: target})
     for path in sorted(it.rstrip("/") for it in paths):
         place = target / path
         is_free = not os.path.lexists(place) or (is_folder(place) and is_folder(source / path))
@@ -44,11 +46,10 @@ def copy_dependencies(source: Path, target: Path, paths: Iterable[str], checked_
             # It may have gone meanwhile, or the target may have a file where its folder would be.
             with suppress(FileNotFoundError, FileExistsError, NotADirectoryError):
                 place.parent.mkdir(parents=True, exist_ok=True)
-                dependency = Dependency(source, path, checked_out)
                 if is_folder(source / path):
-                    dependency.copy(target, {})
+                    Dependency(source, path, checked_out).copy(target, {})
                 else:
-                    dependency.copy_one(source / path, target, path, may_name_it=True)
+                    _copy_one(source / path, place, moves, checked_out, is_package=False)
 
 
 class Dependency:
@@ -62,10 +63,10 @@ class Dependency:
         progress: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
         self._source, self._path, self._progress = source, path, progress
-        self._origin = (source / path).resolve()
-        self._latest = int((checked_out - BACKDATED - 1) * 10**9)
+        self._origin, self._checked_out = (source / path).resolve(), checked_out
         is_venv = os.path.isfile(self._origin / "pyvenv.cfg")
         self._has_packages = is_venv or os.path.basename(path) == "node_modules"
+        self._unreadable: list[str] = []
 
     def copy_ahead(self, place: Path) -> Contents:
         """Copy all that does not depend on where the checkout will be."""
@@ -73,33 +74,50 @@ class Dependency:
 
     def copy(self, target: Path, contents: Contents) -> None:
         """Make the folder in `target` as its original is now. It may have `contents` already."""
-        for name in self._update(target / self._path, contents)[1]:
+        place = target / self._path
+        moves = Moves({self._origin: place, self._source: target})
+        for name in self._update(place, contents)[1]:
             checkpoint()
-            with suppress(FileNotFoundError, FileExistsError):
-                path = f"{self._path}/{name}"
-                self.copy_one(self._origin / name, target, path, self._may_name_it(name))
+            original = self._origin / name
+            if not original.is_symlink() and not os.access(original, os.R_OK):
+                self._unreadable.append(name)
+            elif original.name == ".git" and not self._has_own_repository(original):
+                log.warning("%s is not copied, as it leads to the original's repository", original)
+            else:
+                with suppress(FileNotFoundError, FileExistsError):
+                    _copy_one(original, place / name, moves, self._checked_out, self._has_packages)
+        if names := [it for it in self._unreadable if os.path.lexists(self._origin / it)]:
+            log.warning(
+                "not copied from %s, as they cannot be read: %s", self._path, summary(names)
+            )
+
+    def _has_own_repository(self, mark: Path) -> bool:
+        """Of a `.git` that is a link, or a file that names a git directory, or is empty."""
+        named = os.fsdecode(mark.read_bytes()).strip() if mark.is_file() else mark.name
+        return (mark.parent / named.removeprefix("gitdir: ")).resolve().is_relative_to(self._origin)
 
     def _update(self, place: Path, had: Contents) -> tuple[Contents, list[str]]:
         """Return what `place` has now, and what is left to be copied one by one."""
-        settled, found = time.time_ns() - _SETTLED, _listing(self._origin)
+        settled, found = time.time_ns() - _SETTLED, self._listing()
         stamps = {name: _stamp(info) for name, info in found.items()}
         kept = {name: stamp for name, stamp in had.items() if stamps.get(name) == stamp}
         for name in sorted(had.keys() - kept.keys(), reverse=True):
             (os.rmdir if had[name] == _FOLDER else os.unlink)(f"{place}/{name}")
 
-        place.mkdir(self._origin.stat().st_mode & 0o777 | 0o700, exist_ok=True)
-        orders, left, source = [], [], os.fsencode(self._source)
-        for name, info in (it for it in found.items() if it[0] not in kept):
-            mode = info.st_mode & 0o777
-            is_read = 0 < info.st_size <= _LARGEST_TEXT and self._may_name_it(name)
+        _make_folder(str(place), self._origin.stat())
+        orders, left, hint = [], [], os.fsencode(f"/{self._source.name}")
+        for name, info in found.items():
             if stat.S_ISDIR(info.st_mode):
-                with suppress(FileExistsError, NotADirectoryError):
-                    os.mkdir(f"{place}/{name}", mode | 0o700)
-                    kept[name] = _FOLDER
-            elif stat.S_ISLNK(info.st_mode) or (is_read and self._has_packages):
+                kept[name] = _FOLDER
+                _make_folder(f"{place}/{name}", info)
+            elif name in kept:
+                continue
+            elif not stat.S_ISREG(info.st_mode) or self._needs_a_look(name):
                 left.append(name)
-            elif stat.S_ISREG(info.st_mode):
-                orders.append((name, name, mode, self._date(info), b"", source if is_read else b""))
+            else:
+                date = _date(info, self._checked_out, self._has_packages)
+                unless = b"" if self._has_packages or info.st_size > _LARGEST_TEXT else hint
+                orders.append((name, name, info.st_mode & 0o777, date, b"", b"", unless))
         stage = f"copying {self._path}"
         copies = copy_files(self._origin, place, orders, progress=self._progress, stage=stage)
         for (name, *_), copy in zip(orders, copies, strict=True):
@@ -109,74 +127,66 @@ class Dependency:
                 left.append(name)
         return kept, left
 
-    def _may_name_it(self, name: str) -> bool:
-        return not self._has_packages or bool(_NAMES_ITS_PLACE.search(name))
+    def _needs_a_look(self, name: str) -> bool:
+        return name.endswith("/.git") or bool(self._has_packages and _NAMES_ITS_PLACE.search(name))
 
-    def _date(self, info: os.stat_result) -> int:
-        """A build's results must be older than the new checkout's files, or make and cargo would
-        take them for built from those. Later ones are moved to just before, in the same order.
+    def _listing(self) -> dict[str, os.stat_result]:
+        """Folders come before what they hold. What goes meanwhile is left out."""
 
-        Packages keep their times, which Python's compiled files have in them.
-        """
-        if self._has_packages or info.st_mtime_ns <= self._latest:
-            return info.st_mtime_ns
-        return self._latest + min((info.st_mtime_ns - self._latest) // 10**6, 10**9 // 2)
+        def can_enter(name: str) -> bool:
+            if not (is_open := os.access(f"{self._origin}/{name}", os.R_OK | os.X_OK)):
+                self._unreadable.append(name)
+            return is_open
 
-    def copy_one(self, original: Path, target: Path, path: str, may_name_it: bool) -> None:
-        """Copy a file or a link to `path` in the checkout `target`, and re-point it."""
-        info, place = original.lstat(), target / path
-        moves = {self._origin: target / self._path, self._source: target}
-        if stat.S_ISLNK(info.st_mode):
-            place.symlink_to(_link_target(original, place, moves))
-        if not stat.S_ISREG(info.st_mode):
-            return
-        text = original.read_bytes() if may_name_it and info.st_size <= _LARGEST_TEXT else b"\0"
-        date = self._date(info)
-        if b"\0" in text or (moved := _moved(text, moves)) == text:
-            copy_file(original, place)
-        else:
-            mode = info.st_mode & 0o777
-            with open(place, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(moved)
-            if self._has_packages:
-                date -= _SECONDS_APART  # or Python would run the compiled form of the old text
-        os.utime(place, ns=(info.st_atime_ns, date))
-
-
-def _listing(folder: Path) -> dict[str, os.stat_result]:
-    """Folders come before what they hold. What goes meanwhile is left out."""
-    found = {}
-    for name, entry in walk(folder, missing_ok=True):
-        try:
-            found[name] = entry.stat(follow_symlinks=False)
-        except FileNotFoundError:
-            continue
-    return found
+        found = {}
+        for name, entry in walk(self._origin, can_enter, missing_ok=True) if can_enter(".") else ():
+            try:
+                found[name] = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+        return found
 
 
 def _stamp(info: os.stat_result) -> str:
     return _FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_ino} {info.st_ctime_ns}"
 
 
-def _link_target(link: Path, place: Path, moves: Mapping[Path, Path]) -> str:
-    """A link into the old checkout leads into the new one. Any other leads where it did."""
-    written = os.readlink(link)
-    end = Path(os.path.normpath(link.parent / written))
-    for old, new in moves.items():
-        if end.is_relative_to(old):
-            moved = new / end.relative_to(old)
-            return str(moved) if os.path.isabs(written) else os.path.relpath(moved, place.parent)
-    return str(end)
+def _make_folder(path: str, original: os.stat_result) -> None:
+    with suppress(FileExistsError, NotADirectoryError):
+        os.mkdir(path, 0o700)
+    if os.path.isdir(path) and not os.path.islink(path):
+        os.chmod(path, stat.S_IMODE(original.st_mode) | 0o700)
 
 
-def _moved(text: bytes, moves: Mapping[Path, Path]) -> bytes:
-    """Paths as they are, and as they are written in a `file://` URL."""
-    plain = {os.fsencode(old): os.fsencode(new) for old, new in moves.items()}
-    places = plain | {_url(old): _url(new) for old, new in plain.items()}
-    pattern = rb"(?<![\w.+-])(%s)(?![\w.+-])|(?<=-[A-Za-z])(%s)(?![\w.+-])"
-    names = b"|".join(map(re.escape, places))
-    return re.sub(pattern % (names, names), lambda found: places[found[0]], text)
+def _date(info: os.stat_result, checked_out: float, is_package: bool) -> int:
+    """A build's results must be older than the new checkout's files, or make and cargo would take
+    them for built from those. Later ones are moved to just before, in the same order.
+
+    Packages keep their times, which Python's compiled files have in them.
+    """
+    latest = int((checked_out - BACKDATED - 1) * 10**9)
+    if is_package or info.st_mtime_ns <= latest:
+        return info.st_mtime_ns
+    return latest + min((info.st_mtime_ns - latest) // 10**6, 10**9 // 2)
 
 
-def _url(path: bytes) -> bytes:
-    return b"file://" + quote_from_bytes(path, "/+").encode()
+def _copy_one(
+    original: Path, place: Path, moves: Moves, checked_out: float, is_package: bool
+) -> None:
+    """Copy a file or a link, and re-point it."""
+    info = original.lstat()
+    if stat.S_ISLNK(info.st_mode):
+        place.symlink_to(moves.link_target(original, place))
+    if not stat.S_ISREG(info.st_mode):
+        return
+    text = original.read_bytes() if info.st_size <= _LARGEST_TEXT else b"\0"
+    date = _date(info, checked_out, is_package)
+    if b"\0" in text or (moved := moves.text(text, holds_paths=is_package)) == text:
+        copy_file(original, place)
+    else:
+        mode = info.st_mode & 0o777
+        with open(place, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(moved)
+        if is_package:
+            date -= _SECONDS_APART  # or Python would run the compiled form of the old text
+    os.utime(place, ns=(info.st_atime_ns, date))

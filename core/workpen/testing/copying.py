@@ -1,6 +1,7 @@
 """The contract's tests of what is copied from the main checkout: dependencies, and its files."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,33 @@ class CopyTests(Fixtures):
         assert not workspaces.status(workspace).holds_work
         write(workspace.path, {"src/app.txt": "bad\n"})  # of the same size, in the same second
         assert [it.subject for it in workspaces.status(workspace).work] == ["src/app.txt"]
+
+    def test_a_file_that_is_copied_over_another_with_its_time_is_work(
+        self, checkout: Checkout, workspaces: Workspaces
+    ) -> None:
+        need(workspaces, "adopt")
+        write(checkout.path, {"one": "v=1\n", "two": "v=2\n"})
+        checkout.commit_main()
+        workspace = workspaces.create("job", base="head")
+        shutil.copy2(workspace.path / "one", workspace.path / "two")
+        assert [it.subject for it in workspaces.status(workspace).work] == ["two"]
+
+    def test_a_folder_that_is_copied_is_not_carried(self, checkout: Checkout) -> None:
+        workspaces = checkout.open(copy=["deps"])
+        need(workspaces, "carry")
+        write(checkout.path, {"deps/script": f"run {checkout.path}/src\n"})
+        workspace = workspaces.create("job", carry=True)
+        assert (workspace.path / "deps/script").read_text() == f"run {workspace.path}/src\n"
+        assert not workspaces.status(workspace).holds_work
+
+    def test_check_has_the_links_and_the_copies(self, checkout: Checkout) -> None:
+        script = "cat shared/file deps/link/file"
+        workspaces = checkout.open(copy=["deps"], symlink=["shared"], check=script)
+        need(workspaces, "changes")
+        write(checkout.path, {"shared/file": "shared\n", "deps/lib/file": "copied\n"})
+        (checkout.path / "deps/link").symlink_to("lib")
+        write(workspaces.create("job").path, {"src/app.txt": "edited\n"})
+        assert workspaces.check("job").output == "shared\ncopied\n"
 
 
 def _edit_unseen(file: Path, text: str) -> None:
