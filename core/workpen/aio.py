@@ -75,6 +75,10 @@ class Workspaces:
     async def around(path: str | os.PathLike[str]) -> Workspace | None:
         return await _in_thread(partial(manager.Workspaces.around, path))
 
+    @staticmethod
+    async def repositories() -> list[Path]:
+        return await _in_thread(manager.Workspaces.repositories)
+
     @asynccontextmanager
     async def temporary(self, name: str | None = None, **options: Any) -> AsyncIterator[Workspace]:
         """As `workpen.Workspaces.temporary`."""
@@ -95,10 +99,12 @@ class Workspaces:
     check = _threaded(manager.Workspaces.check)
     conflicts = _threaded(manager.Workspaces.conflicts)
     diff = _threaded(manager.Workspaces.diff)
+    disk_usage = _threaded(manager.Workspaces.disk_usage)
     doctor = _threaded(manager.Workspaces.doctor)
     edits = _threaded(manager.Workspaces.edits)
     empty_trash = _threaded(manager.Workspaces.empty_trash)
     get = _threaded(manager.Workspaces.get)
+    hints = _threaded(manager.Workspaces.hints)
     merge = _threaded(manager.Workspaces.merge)
     merge_each = _threaded(manager.Workspaces.merge_each)
     new_log_folder = _threaded(manager.Workspaces.new_log_folder)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.diff import Diff
@@ -25,15 +25,19 @@ from workpen.errors import (
 )
 from workpen.lifecycle import adopt, create, recovery, remove, restore, trash
 from workpen.maintenance import doctor, janitor, sweep
-from workpen.model import Edit, Progress, Standing, Status, Trashed, Workspace
+from workpen.model import DiskUsage, Edit, Progress, Standing, Status, Trashed, Workspace
 from workpen.results import Checked, Clash, Merged, Published, Synced, each
-from workpen.safety import in_use, provided, work
+from workpen.safety import in_use, provided
 from workpen.spares import pool
 from workpen.store.folder_mark import is_ours, require_folder, require_link
 from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
 from workpen.system.cancel import cancelled_by, in_parallel
+from workpen.system.files import read_json
 from workpen.system.variables import is_paths, workspace_variables
+
+if TYPE_CHECKING:
+    from workpen.store.hints import Hints
 
 kept_log = log.getChild("kept")
 
@@ -72,11 +76,27 @@ class Workspaces:
             workspace = workspace_around(Path(path).resolve())
             return workspace and _with_env(workspace)
 
+    @staticmethod
+    def repositories() -> list[Path]:
+        """The main checkouts in which workpen has changed something for this user."""
+        from workpen.store import register
+
+        with os_errors():
+            return register.sources()
+
+    def _register(self) -> None:
+        receipt = self._project.store.folder / "registered.json"
+        if read_json(receipt, "") != str(self.source):
+            from workpen.store import register
+
+            register.add(self._project, receipt)
+
     @contextmanager
     def _operation(self, *, only_reads: bool = False) -> Iterator[Project]:
         with os_errors():
             if not only_reads:
                 self._project.store.prepare()
+                self._register()
             if self._project.store.folder.exists():
                 recovery.recover(self._project, only_reads=only_reads)
                 journal.recover(self._project)
@@ -231,21 +251,33 @@ class Workspaces:
         with self._operation(only_reads=True) as project:
             return [record for record in project.store.ready() if not is_replaced(record)]
 
-    def status(self, workspace: Workspace | str) -> Status:
+    def status(self, workspace: Workspace | str, *, count_lines: bool = False) -> Status:
         """What the workspace holds, who uses it, and how it stands to the main checkout."""
-        with self._operation(only_reads=True) as project:
-            return self._status(project.store.find(workspace))
+        from workpen.delivery import overview
 
-    def survey(self) -> dict[Workspace, Status]:
+        with self._operation(only_reads=True) as project:
+            return overview.read(project, project.store.find(workspace), count_lines)
+
+    def survey(self, *, count_lines: bool = False) -> dict[Workspace, Status]:
         """The status of every workspace, read in parallel."""
-        records, table = self._records(), in_use.ProcessTable()
-        statuses = in_parallel(lambda record: self._status(record, table), records)
+        from workpen.delivery import overview
+
+        records, project, table = self._records(), self._project, in_use.ProcessTable()
+        statuses = in_parallel(lambda it: overview.read(project, it, count_lines, table), records)
         return dict(zip((_with_env(it.workspace) for it in records), statuses, strict=True))
 
-    def _status(self, record: Record, table: in_use.ProcessTable | None = None) -> Status:
-        with self._project.backend(record, checked=False) as backend:
-            status = work.status(record, backend, table)
-            return conflicts.add_forecast(self._project, record, backend, status)
+    def disk_usage(self) -> DiskUsage:
+        """What the workspaces, the spares and the trash take. This walks all their files."""
+        from workpen.maintenance import disk
+
+        with self._operation(only_reads=True) as project:
+            return disk.measure(project.store)
+
+    def hints(self) -> "Hints":
+        """Names to complete, and the user's pager. Each is read when it is asked for."""
+        from workpen.store.hints import Hints
+
+        return Hints(self._project)
 
     def remove(
         self,
@@ -454,8 +486,12 @@ class Workspaces:
         draft: bool = False,
     ) -> Published:
         """Put the work on the server, where it disturbs nobody. `pr` or `draft` opens a request."""
+        from workpen.delivery import overview
+
         with self._operation() as project, recovery.claimed(project, workspace) as record:
-            return publish.publish(project, record, message, pr, draft)
+            published = publish.publish(project, record, message, pr, draft)
+            overview.note_request(record.workspace, published)
+            return published
 
     def trust(self) -> dict[str, Any]:
         """Approve, and return, the commands in the repository's file as they read now."""

@@ -88,6 +88,7 @@ Kind = Literal[
 ]
 
 FILE_KINDS = frozenset({"changed", "staged", "untracked", "included"})
+_MERGED_KINDS = frozenset({"changed", "staged", "untracked", "commit"})
 
 _HEADINGS: dict[Kind, str] = {
     "changed": "changed files",
@@ -120,9 +121,14 @@ class Process(NamedTuple):
         return f"{self.name} (pid {self.pid})"
 
 
+class Lines(NamedTuple):
+    added: int
+    removed: int
+
+
 @dataclass(frozen=True)
 class Status:
-    """What a workspace holds. The core adds who uses it, `missing`, `behind` and `conflicts`."""
+    """What a workspace holds. The core adds who uses it, `missing`, and all from `behind` on."""
 
     work: Sequence[Work] = ()
     landed: bool = False
@@ -144,6 +150,14 @@ class Status:
     """How many revisions of the main checkout it lacks, if that is known."""
     conflicts: Sequence[str] = ()
     """The files for which a merge would be refused."""
+    lines: Lines | None = None
+    """What its diff adds and removes, if that was asked for and could be counted."""
+    active: float = field(default=0.0, compare=False)
+    """When a file of its work was last written, or workpen last changed it."""
+    request: str | None = None
+    """The URL of its pull request, or `#12` if only the number is known."""
+    can_merge: bool = True
+    """Whether its backend has `merge`."""
 
     @classmethod
     def unknown(cls, why: str) -> "Status":
@@ -175,12 +189,20 @@ class Status:
         return next((state for state, holds in states.items() if holds), "disposable")
 
     @property
+    def distinct_work(self) -> list[Work]:
+        """The VCS may report an edited included file too, as untracked or changed."""
+        included = {work.subject for work in self.work if work.kind == "included"}
+        repeats = FILE_KINDS - {"included"}
+        return [it for it in self.work if it.kind not in repeats or it.subject not in included]
+
+    @property
     def reasons(self) -> list[str]:
         """One line for each kind of work."""
+        distinct = self.distinct_work
         return [
             f"{heading}: {summary(subjects)}"
             for kind, heading in _HEADINGS.items()
-            if (subjects := [work.subject for work in self.work if work.kind == kind])
+            if (subjects := [work.subject for work in distinct if work.kind == kind])
         ]
 
     @property
@@ -190,17 +212,22 @@ class Status:
 
     def next_steps(self, name: str) -> str:
         """What the user can do about the work. `name` is quoted for the shell."""
-        merge = f"To bring it into the main checkout, run: workpen merge {name}\n"
-        if self.conflicts:
-            merge = f"To see what keeps it from merging, run: workpen merge --dry-run {name}\n"
-        force = f"To move it to the trash, run: workpen remove --force {name}"
-        return force if self.missing or self.obstacles else merge + force
+        kinds, steps = {work.kind for work in self.distinct_work}, []
+        if self.can_merge and kinds & _MERGED_KINDS and not (self.missing or self.obstacles):
+            steps.append(
+                f"To see what keeps it from merging, run: workpen merge --dry-run {name}"
+                if self.conflicts
+                else f"To bring it into the main checkout, run: workpen merge {name}"
+            )
+        if "included" in kinds:
+            steps.append("Included files never land. To keep those edits, copy them by hand")
+        return "\n".join([*steps, f"To move it to the trash, run: workpen remove --force {name}"])
 
     def as_json(self) -> dict[str, Any]:
         return {
             "holds_work": self.holds_work,
             "reasons": self.reasons,
-            "work": [{"kind": work.kind, "subject": work.subject} for work in self.work],
+            "work": [{"kind": work.kind, "subject": work.subject} for work in self.distinct_work],
             "landed": self.landed,
             "in_use": self.in_use,
             "users": [user._asdict() for user in self.users],
@@ -213,6 +240,9 @@ class Status:
             "published": self.published,
             "behind": self.behind,
             "conflicts": list(self.conflicts),
+            "lines": self.lines and self.lines._asdict(),
+            "active": self.active,
+            "request": self.request,
         }
 
 
@@ -233,6 +263,14 @@ class Trashed(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"files": str(self.files)}
+
+
+class DiskUsage(NamedTuple):
+    """Bytes that one repository's workspaces, spares and trash take."""
+
+    workspaces: int
+    spares: int
+    trash: int
 
 
 class Standing(NamedTuple):

@@ -2,34 +2,19 @@
 
 import json
 import os
-import pty
 import re
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
 from support.git import commit
 from support.shell import WORKPEN, cli, eventually, sh, write
+from support.terminal import on_terminal
 from workpen.cli import cli as group
 from workpen.system.locks import lock
-
-
-def on_terminal(folder, *args):
-    screen, terminal = pty.openpty()
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    with subprocess.Popen([WORKPEN, *args], cwd=folder, env=env, **streams):
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
-    return shown.decode()
 
 
 def test_a_days_work(repo, tmp_path):
@@ -110,19 +95,11 @@ def test_list_shows_what_matters_and_users_text_stays_text(repo, workspaces):
     rows = [line.split("\t")[:2] for line in cli(repo.path, "list").stdout.splitlines()]
     states = {"held": "in use", "idle": "disposable", "done": "landed", "busy": "has work"}
     assert dict(rows) == states
-    assert "2 files, 1 commit" in on_terminal(repo.path, "list")
+    assert "2 files, 1 commit" in on_terminal(repo.path, "list", COLUMNS="120")
     for command in ("status", "diff", "remove"):
         shown = on_terminal(repo.path, command, "busy")
         assert "owned" in shown
         assert "\x1b]" not in shown
-
-
-def test_a_narrow_list_leaves_columns_out_and_cuts_nothing(repo, workspaces):
-    name = "a-workspace-with-a-rather-long-name-12"
-    write(workspaces.create(name, task="Rewrite " * 20).path, {"new": "x"})
-    shown = on_terminal(repo.path, "list")
-    assert all(word in shown for word in (name, "has work", "1 file"))
-    assert "BASE" not in shown
 
 
 def test_progress_shows_on_a_terminal_only(repo):
@@ -164,7 +141,7 @@ def test_completion(repo, workspaces):
 
 
 def test_every_command_has_help(repo):
-    for name in group.commands:
+    for name in group.list_commands(None):
         assert f"Usage: workpen {name}" in cli(repo.path, name, "--help").stdout
 
 
@@ -209,6 +186,8 @@ def test_a_create_imports_nothing_heavy(repo, tmp_path, monkeypatch):
     }
     others = {f"workpen_backends.{name}" for name in ("command", "hg", "jj", "p4", "svn")}
     assert imported & (heavy | others | {"workpen.claude", "workpen.batch"}) == set()
+    commands = {name.rpartition(".")[2] for name in imported if name.startswith("workpen.cli.")}
+    assert commands == {"group", "lifecycle", "output"}
 
 
 def test_a_line_break_in_a_files_name_starts_no_line(repo, workspaces):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from workpen.backend.sparse import ancestors
+from workpen.model import Lines
 
 LARGE_FILE = 16 << 20
 """Bytes. A diff names a larger file, and leaves out its content."""
@@ -34,6 +35,11 @@ class Diff:
     @property
     def files(self) -> list[FileChange]:
         return [_file_change(part.patch.removeprefix(b"diff --git ")) for part in self.parts]
+
+    @property
+    def lines(self) -> Lines:
+        files = self.files
+        return Lines(sum(it.added for it in files), sum(it.removed for it in files))
 
     @property
     def parts(self) -> list["Diff"]:

@@ -7,13 +7,10 @@ from contextlib import suppress
 
 import click
 
-from workpen.cli import claude, delivery, lifecycle, running, setup  # noqa: F401  (they add the commands)
-from workpen.cli.group import cli, verbose_option
+from workpen.cli import lifecycle  # noqa: F401  (it adds its commands)
+from workpen.cli.group import cli
 from workpen.cli.output import NoticeHandler, plain, say
 from workpen.errors import WorkpenError, log, os_errors
-
-for command in cli.commands.values():
-    verbose_option(command)
 
 
 def execute() -> int:

@@ -8,8 +8,18 @@ from typing import TypeVar
 
 import click
 
-from workpen.cli.group import cli, folder, json_option, live_names, open_workspaces
-from workpen.cli.output import plain, say, show, show_json, show_table
+from workpen.cli.group import (
+    base_names,
+    cli,
+    folder,
+    json_option,
+    live_names,
+    open_named,
+    open_workspaces,
+    optional_name,
+    optional_names,
+)
+from workpen.cli.output import plain, say, show, show_json, show_table, wants_colour
 from workpen.errors import CheckFailed, Refused
 from workpen.manager import Workspaces
 from workpen.model import counted, summary
@@ -20,16 +30,6 @@ R = TypeVar("R", Merged, Synced)
 message_option = click.option(
     "-m", "--message", metavar="TEXT", help="Describe the work; uncommitted work is committed."
 )
-optional_name = click.argument("name", required=False, shell_complete=live_names)
-optional_names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=live_names)
-
-
-def _or_this_one(name: str | None) -> str:
-    if name is not None:
-        return name
-    if workspace := Workspaces.around(folder()):
-        return workspace.name
-    raise click.UsageError("NAME can be left out only inside a workspace; see: workpen list")
 
 
 class _TakesPaths(click.Command):
@@ -44,32 +44,58 @@ class _TakesPaths(click.Command):
         context.params["paths"] = paths
         return rest
 
+    def collect_usage_pieces(self, context: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(context), "[-- PATH...]"]
+
 
 @cli.command(cls=_TakesPaths)
 @optional_name
 @click.option("--against", metavar="OTHER", shell_complete=live_names, help="Another workspace.")
 @click.option("--stat", is_flag=True, help="Only count the changed lines of each file.")
+@click.option(
+    "--color",
+    "colour",
+    type=click.Choice(["auto", "always", "never"]),
+    default="auto",
+    help="By default, only on a terminal.",
+)
+@click.option("--no-pager", is_flag=True, help="Write straight to the terminal.")
 @json_option
 def diff(
-    name: str | None, against: str | None, stat: bool, as_json: bool, paths: Sequence[str]
+    name: str | None,
+    against: str | None,
+    stat: bool,
+    colour: str,
+    no_pager: bool,
+    as_json: bool,
+    paths: Sequence[str],
 ) -> None:
     """Show the work that a merge would bring, committed or not.
 
     After `--`, paths limit it to those files and folders.
     """
-    workspaces = open_workspaces()
+    from workpen.cli import patches
+
+    workspaces, (name, *other) = open_named(name, *filter(None, [against]), only_top=True)
     paths = [_from_the_top(workspaces, path) for path in paths]
-    found = workspaces.diff(_or_this_one(name), against=against, paths=paths)
+    found = workspaces.diff(name, against=other[0] if other else against, paths=paths)
+    is_terminal = sys.stdout.isatty()
+    is_coloured = wants_colour() if colour == "auto" else colour == "always"
     if as_json:
         show_json(found.as_json())
-    elif stat:
+    elif stat and not (is_terminal or is_coloured):
         rows = [(f.path, "binary" if f.binary else f"+{f.added} -{f.removed}") for f in found.files]
         show_table(("FILE", "LINES"), rows)
         say(f"{counted(len(rows), 'file')} changed")
-    elif not sys.stdout.isatty():
+    elif not (is_terminal or is_coloured):
         click.echo(found.patch, nl=False)
-    elif found:
-        show(str(found).replace("\r\n", "\n").rstrip("\n"))
+    elif not found:
+        say("no differences" if against else f"{name} has no changes{' there' * bool(paths)}")
+    else:
+        text = patches.stat(found) if stat else patches.readable(found)
+        text = text if is_coloured else click.unstyle(text)
+        if no_pager or not is_terminal or not patches.page(text, workspaces.hints().pager()):
+            click.echo(text, nl=False, color=True)
 
 
 def _from_the_top(workspaces: Workspaces, path: str) -> str:
@@ -84,9 +110,9 @@ def _from_the_top(workspaces: Workspaces, path: str) -> str:
 @json_option
 def check(name: str | None, as_json: bool) -> None:
     """Run the `check` command on the work merged with the main checkout."""
-    name = _or_this_one(name)
+    workspaces, (name,) = open_named(name)
     try:
-        result = open_workspaces().check(name)
+        result = workspaces.check(name)
     except CheckFailed as error:
         result = Checked(str(error).partition("\n")[0], name, False, error.output)
     if as_json:
@@ -131,12 +157,13 @@ def merge(
     as_json: bool,
 ) -> None:
     """Bring work into the main checkout: in order, and each all or nothing."""
-    results = open_workspaces().merge_each(
-        names or [_or_this_one(None)],
+    workspaces, names = open_named(*names or (None,), *filter(None, [into]), only_top=remove)
+    results = workspaces.merge_each(
+        names[:-1] if into else names,
         message=message,
         squash=squash,
         rebase=rebase,
-        into=into,
+        into=names[-1] if into else into,
         dry_run=dry_run,
         remove=remove,
         report=None if as_json else say,
@@ -147,7 +174,9 @@ def merge(
 @cli.command()
 @optional_names
 @click.option("--all", "everything", is_flag=True, help="Every workspace.")
-@click.option("--onto", metavar="fresh|REV", help="The remote's tip or a revision.")
+@click.option(
+    "--onto", metavar="fresh|REV", shell_complete=base_names, help="The remote's tip or a revision."
+)
 @click.option("--leave-conflicts", is_flag=True, help="Leave markers, for the agent to resolve.")
 @json_option
 def sync(
@@ -156,9 +185,9 @@ def sync(
     """Bring workspaces up to the main checkout's revision, with their uncommitted work."""
     if names and everything:
         raise click.UsageError("give either names or --all")
-    workspaces = open_workspaces()
+    workspaces, names = open_named(*() if everything else names or (None,))
     results = workspaces.sync_each(
-        list(workspaces) if everything else names or [_or_this_one(None)],
+        list(workspaces) if everything else names,
         onto=onto,
         leave_conflicts=leave_conflicts,
         report=None if as_json else say,
@@ -189,9 +218,9 @@ def _finish(
 @json_option
 def publish(name: str | None, message: str | None, pr: bool, draft: bool, as_json: bool) -> None:
     """Put the work on the server, on a branch or shelf of its own."""
-    name = _or_this_one(name)
+    workspaces, (name,) = open_named(name)
     try:
-        result = open_workspaces().publish(name, message=message, pr=pr, draft=draft)
+        result = workspaces.publish(name, message=message, pr=pr, draft=draft)
     except CheckFailed as error:
         if as_json:
             show_json(Checked(str(error), name, False, error.output).as_json())

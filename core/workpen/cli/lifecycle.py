@@ -1,38 +1,41 @@
-"""The commands that make, show and remove workspaces."""
+"""The commands that make and remove workspaces."""
 
-import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from textwrap import shorten
 
 import click
 
-from workpen.backend.names import argument, key
+from workpen.backend.names import argument
 from workpen.cli.group import (
     base_option,
+    branch_names,
     carry_option,
     cli,
     folder,
     json_option,
-    live_names,
-    name_argument,
+    open_named,
     open_workspaces,
+    optional_name,
+    optional_names,
     trashed_names,
 )
-from workpen.cli.output import Row, age, say, show, show_json, show_path, show_table, table
+from workpen.cli.output import Row, age, say, show, show_json, show_path, show_table
 from workpen.errors import WorkpenError
 from workpen.manager import Workspaces
-from workpen.model import FILE_KINDS, Status, Trashed, Workspace, counted, format_size, summary
-
-_HEADINGS = ("NAME", "STATE", "DETAIL", "AGE", "BASE", "BRANCH", "TASK")
+from workpen.model import Trashed, Workspace, format_size
 
 
 @cli.command()
 @click.argument("name", required=False)
 @base_option
-@click.option("--branch", metavar="BRANCH", help="Use this branch: a local, remote or new one.")
+@click.option(
+    "--branch",
+    metavar="BRANCH",
+    shell_complete=branch_names,
+    help="Use this branch: a local, remote or new one.",
+)
 @carry_option
 @click.option("--backend", metavar="NAME", help="Use this backend, not the detected one.")
 @click.option("--sparse", metavar="DIR", multiple=True, help="Check out only DIR; repeatable.")
@@ -94,11 +97,12 @@ def adopt(paths: Sequence[Path], everything: bool, as_json: bool) -> None:
 
 
 @cli.command()
-@name_argument
+@optional_name
 @json_option
-def path(name: str, as_json: bool) -> None:
+def path(name: str | None, as_json: bool) -> None:
     """Print a workspace's path."""
-    _show_workspace(open_workspaces().get(name), as_json)
+    workspaces, (name,) = open_named(name)
+    _show_workspace(workspaces.get(name), as_json)
 
 
 def _show_workspace(workspace: Workspace, as_json: bool) -> None:
@@ -108,125 +112,14 @@ def _show_workspace(workspace: Workspace, as_json: bool) -> None:
         show_path(workspace.path)
 
 
-@cli.command("list")
-@click.option("--watch", is_flag=True, help="Keep the table live until Ctrl-C.")
-@json_option
-def list_(watch: bool, as_json: bool) -> None:
-    """Show the workspaces, and which of them hold work or are in use."""
-    if watch and (as_json or not sys.stdout.isatty()):
-        raise click.UsageError("--watch needs a terminal, and does not go with --json")
-    workspaces = _open_from_outside()
-    if watch:
-        _watch(workspaces)
-    elif as_json:
-        show_json([_listed(*entry) for entry in workspaces.survey().items()])
-    elif rows := _rows(workspaces.survey()):
-        show_table(_HEADINGS, rows)
-    elif sys.stdout.isatty():
-        say("no workspaces; make one with: workpen create")
-    if not as_json and (strays := workspaces.adoptable()):
-        found = f"{counted(len(strays), 'other worktree')}: {summary(list(map(str, strays)), 3)}"
-        say(f"not managed, {found}\nTo take them over, run: workpen adopt --all")
-
-
-def _listed(workspace: Workspace, status: Status) -> dict[str, object]:
-    now = {key: getattr(status, key) for key in ("branch", "state", "behind", "conflicts")}
-    now["holder"] = status.holder and status.holder._asdict()
-    return workspace.as_json() | now | {"task": workspace.task, "outcome": workspace.outcome}
-
-
-def _open_from_outside() -> Workspaces:
-    """Leave the current folder, so that this process is not reported as a workspace's user."""
-    workspaces = open_workspaces()
-    os.chdir(workspaces.source)
-    return workspaces
-
-
-def _watch(workspaces: Workspaces) -> None:
-    from rich.live import Live
-
-    with Live(auto_refresh=False) as live:
-        try:
-            while True:
-                started = time.monotonic()
-                live.update(table(_HEADINGS, _rows(workspaces.survey())), refresh=True)
-                time.sleep(max(1, 2 * (time.monotonic() - started)))  # keeps the load low
-        except KeyboardInterrupt:
-            pass
-
-
-def _rows(survey: Mapping[Workspace, Status]) -> list[Row]:
-    return [
-        (
-            w.name,
-            status.state,
-            _detail(status),
-            age(time.time() - w.created),
-            w.base[:10],
-            status.branch or "",
-            _task(w),
-        )
-        for w, status in survey.items()
-    ]
-
-
-def _task(workspace: Workspace) -> str:
-    task = shorten(workspace.task, 60, placeholder="…")
-    return ": ".join(filter(None, (task, workspace.outcome)))
-
-
-def _detail(status: Status) -> str:
-    files = {work.subject for work in status.work if work.kind in FILE_KINDS}
-    others = [work.kind for work in status.work if work.kind not in FILE_KINDS]
-    parts = ["folder gone"] * status.missing + [str(user) for user in status.users[:1]]
-    parts += [counted(len(files), "file")] * bool(files)
-    parts += [
-        counted(others.count(kind), kind) if kind == "commit" else kind
-        for kind in dict.fromkeys(others)
-    ]
-    if status.unmerged and "commit" not in others:
-        parts.append(counted(status.unmerged, "commit"))
-    parts += [f"commits on {branch}" for branch in status.other_branches]
-    parts += [counted(len(status.conflicts), "conflict")] * bool(status.conflicts)
-    parts += [f"{status.behind} behind"] * bool(status.behind)
-    return ", ".join(parts)
-
-
 @cli.command()
-@name_argument
-@json_option
-def status(name: str, as_json: bool) -> None:
-    """Show what a workspace holds, and who uses it."""
-    workspaces = _open_from_outside()
-    found = workspaces.status(name)
-    workspace = next((it for it in workspaces if key(it.name) == key(name)), None)
-    task, outcome = (workspace.task, workspace.outcome) if workspace else ("", "")
-    if as_json:
-        show_json(found.as_json() | {"task": task, "outcome": outcome})
-        return
-    lines = ["its folder is gone"] * found.missing + [f"used by {user}" for user in found.users]
-    lines += [f"task: {task}"] * bool(task) + [f"outcome: {outcome}"] * bool(outcome)
-    if found.branch:
-        unmerged = f", with {counted(found.unmerged, 'commit')} not merged" * bool(found.unmerged)
-        lines.append(f"on the branch {found.branch}{unmerged}")
-    lines += [f"has left commits on the branch {branch}" for branch in found.other_branches]
-    lines += found.reasons
-    if found.behind:
-        lines.append(f"behind the main checkout by {counted(found.behind, 'revision')}")
-    if found.conflicts:
-        lines.append(f"conflicts with the main checkout: {summary(found.conflicts)}")
-    show("\n  ".join([f"{name}: {found.state}", *lines]))
-    if found.holds_work:
-        show(found.next_steps(argument(name)))
-
-
-@cli.command()
-@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=live_names)
+@optional_names
 @click.option("-f", "--force", is_flag=True, help="Even if it holds work or is in use.")
 @click.option("--keep-branch", is_flag=True, help="Leave its branch, and so its commits.")
 def remove(names: Sequence[str], force: bool, keep_branch: bool) -> None:
     """Move workspaces to the trash, unless they hold work."""
-    workspaces, worst = open_workspaces(), 0
+    workspaces, names = open_named(*names or (None,), only_top=True)
+    worst = 0
     for name in names:
         try:
             workspaces.remove(name, force=force, keep_branch=keep_branch)
@@ -238,14 +131,19 @@ def remove(names: Sequence[str], force: bool, keep_branch: bool) -> None:
 
 
 @cli.command()
-@click.argument("name", shell_complete=trashed_names)
+@click.argument("name", required=False, shell_complete=trashed_names)
 @json_option
-def restore(name: str, as_json: bool) -> None:
+def restore(name: str | None, as_json: bool) -> None:
     """Bring a workspace back from the trash and print its path.
 
     Of several with one NAME, the latest comes back; give an id from `workpen trash` for another.
     """
-    _show_workspace(open_workspaces().restore(name), as_json)
+    workspaces = open_workspaces()
+    if name is None:  # a shell that stood in the workspace has gone to the trash with it
+        around = (it.id for it in workspaces.trash() if folder().resolve().is_relative_to(it.files))
+        if not (name := next(around, None)):
+            raise click.UsageError("give the NAME to restore; see: workpen trash")
+    _show_workspace(workspaces.restore(name), as_json)
 
 
 @cli.command()

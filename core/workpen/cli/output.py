@@ -30,6 +30,11 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def wants_colour() -> bool:
+    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not is_refused
+
+
 def say(message: str) -> None:
     print(f"workpen: {plain(message)}", file=sys.stderr, flush=True)
 
@@ -61,7 +66,7 @@ def show_table(headings: Row, rows: Sequence[Row]) -> None:
         Console().print(table(headings, rows))
 
 
-_STYLES = {
+COLOURS = {
     "in use": "cyan",
     "has work": "yellow",
     "landed": "green",
@@ -75,7 +80,7 @@ _STYLES = {
 }
 
 
-_LEAST_NEEDED = ("BASE", "AGE", "BRANCH", "TASK")
+_LEAST_NEEDED = ("AGE", "CACHES", "ID")
 _WRAPS_AT = 24
 
 
@@ -105,7 +110,7 @@ def table(headings: Row, rows: Sequence[Row]) -> "Table":
         is_whole = column not in wrapping and (fits() or column == used[0])
         result.add_column(headings[column], no_wrap=is_whole, overflow="fold")
     for row in rows:
-        result.add_row(*(Text(plain(row[it]), style=_STYLES.get(row[it], "")) for it in used))
+        result.add_row(*(Text(plain(row[it]), style=COLOURS.get(row[it], "")) for it in used))
     return result
 
 

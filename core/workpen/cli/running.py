@@ -18,6 +18,7 @@ from workpen.cli.group import (
     folder,
     json_option,
     live_names,
+    open_named,
     open_workspaces,
 )
 from workpen.cli.output import Row, age, live_table, say, show_json, show_table
@@ -58,7 +59,8 @@ def run(name: str | None, base: str | None, carry: bool, command: Sequence[str])
     from workpen import batch
 
     batch.require_program(command)
-    workspaces = open_workspaces(progress=True)
+    workspaces, names = open_named(*[] if name is None else [name], progress=True)
+    name = names[0] if names else None
     options = {"base": base, "carry": carry, "reuse": True, "ephemeral": name is None}
     job = batch.Job(command, name, options, subfolder=batch.subfolder(workspaces, folder()))
     with _passing_signals([job]) as received, suppress(Cancelled):
