@@ -105,7 +105,7 @@ def _from_the_top(workspaces: Workspaces, path: str) -> str:
     return os.path.relpath(place, workspace.path if workspace else workspaces.source)
 
 
-@cli.command()
+@cli.command(short_help="Run the `check` command on the merged result.")
 @optional_name
 @json_option
 def check(name: str | None, as_json: bool) -> None:
@@ -123,7 +123,7 @@ def check(name: str | None, as_json: bool) -> None:
     sys.exit(0 if result.passed else 1)
 
 
-@cli.command()
+@cli.command(short_help="Show which workspaces would conflict.")
 @json_option
 def conflicts(as_json: bool) -> None:
     """Show which workspaces would conflict with the main checkout, and with each other."""
@@ -137,7 +137,7 @@ def conflicts(as_json: bool) -> None:
         say("no conflicts")
 
 
-@cli.command()
+@cli.command(short_help="Bring work into the main checkout.")
 @optional_names
 @message_option
 @click.option("--squash", is_flag=True, help="As one commit.")
@@ -171,7 +171,7 @@ def merge(
     _finish(results, "INTO", lambda it: it.into, as_json)
 
 
-@cli.command()
+@cli.command(short_help="Bring workspaces up to the main checkout's revision.")
 @optional_names
 @click.option("--all", "everything", is_flag=True, help="Every workspace.")
 @click.option(

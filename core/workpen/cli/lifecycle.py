@@ -72,7 +72,7 @@ def create(
     _show_workspace(workspace, as_json)
 
 
-@cli.command()
+@cli.command(short_help="Take over worktrees that other tools have made.")
 @click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--all", "everything", is_flag=True, help="Every one that the repository has.")
 @json_option

@@ -58,7 +58,9 @@ def _cells(workspace: Workspace, status: Status) -> dict[str, _Cell]:
     is_usual = status.branch == workspace.branch and not workspace.branch_state.is_chosen
     request, task = _safe(status.request or ""), _safe(_task(workspace))
     holds = [_safe(it) for it in _holds(status)]
-    untold = [it for it in holds if not (lines and it[0].isdigit())]  # LINES tells of the counted
+    # LINES tells of the files and commits, and an obstacle has a note of its own.
+    told = ("operation", "unknown", *(it for it in holds if lines and it[0].isdigit()))
+    untold = [it for it in holds if it not in told]
     return {
         "NAME": _Cell(_safe(workspace.name)),
         "STATE": _Cell(click.style(status.state, fg=COLOURS.get(status.state))),

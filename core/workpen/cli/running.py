@@ -68,7 +68,7 @@ def run(name: str | None, base: str | None, carry: bool, command: Sequence[str])
     sys.exit(128 + received[0] if job.exit_status is None else job.exit_status)
 
 
-@cli.command("batch", cls=_TakesCommand)
+@cli.command("batch", cls=_TakesCommand, short_help="Run COMMAND in a new workspace for each task.")
 @click.argument("taskfile", default="-", type=click.Path(readable=False, path_type=Path))
 @click.option(
     "-j",

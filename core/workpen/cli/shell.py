@@ -54,7 +54,7 @@ def _quoted(words: Sequence[str], shell: str) -> str:
     return " ".join("'" + word.replace("'", "'\\''") + "'" for word in words)
 
 
-@cli.command("shell-init")
+@cli.command("shell-init", short_help="Set up `cd` and completion.")
 @click.argument("shell", type=click.Choice(list(_START_UP)))
 def shell_init(shell: str) -> None:
     """Print what gives a shell `workpen cd` and completion.

@@ -45,7 +45,8 @@ def _add_changes(
     if status.missing or status.obstacles or not backend.overrides("changes"):
         return status
     try:
-        status = replace(status, behind=backend.behind(record.workspace))
+        if status.behind is None:
+            status = replace(status, behind=backend.behind(record.workspace))
         if not (status.holds_work or status.unmerged or status.published):
             return replace(status, lines=Lines(0, 0) if count_lines else None)
         with Source(record, backend, "merge", status).reading() as changes:
