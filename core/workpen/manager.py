@@ -32,7 +32,7 @@ from workpen.spares import pool
 from workpen.store.folder_mark import is_ours, require_folder, require_link
 from workpen.store.project import Project, workspace_around
 from workpen.store.records import Record
-from workpen.system.cancel import cancelled_by, in_parallel
+from workpen.system.cancel import cancelled_by
 from workpen.system.files import read_json
 from workpen.system.variables import is_paths, workspace_variables
 
@@ -256,14 +256,13 @@ class Workspaces:
         from workpen.delivery import overview
 
         with self._operation(only_reads=True) as project:
-            return overview.read(project, project.store.find(workspace), count_lines)
+            return overview.one(project, project.store.find(workspace), count_lines)
 
     def survey(self, *, count_lines: bool = False) -> dict[Workspace, Status]:
         """The status of every workspace, read in parallel."""
         from workpen.delivery import overview
 
-        records, project, table = self._records(), self._project, in_use.ProcessTable()
-        statuses = in_parallel(lambda it: overview.read(project, it, count_lines, table), records)
+        statuses = overview.of_all(self._project, records := self._records(), count_lines)
         return dict(zip((_with_env(it.workspace) for it in records), statuses, strict=True))
 
     def disk_usage(self) -> DiskUsage:

@@ -12,6 +12,8 @@ from support.git import GitCheckout, commit
 from support.needs import require_program
 from support.shell import WORKPEN, cli, sh, write
 from support.terminal import on_terminal, screen
+from workpen.delivery import outlook
+from workpen.testing.checkout import readme_with
 
 LINK = "https://forge.example.invalid/team/shop/pull/12"
 
@@ -68,6 +70,32 @@ def test_lines_are_those_of_gits_own_diff(repo, workspaces):
     sh("git", "add", "--all", cwd=job.path)
     summed = sh("git", "diff", "--cached", "--shortstat", "-M", job.base, cwd=job.path)
     assert f"{more.added} insertions(+), {more.removed} deletions(-)" in summed
+
+
+def test_what_list_remembers_follows_each_change(repo, workspaces, monkeypatch, caplog):
+    monkeypatch.setattr(outlook, "SETTLING", -1)
+    caplog.set_level("DEBUG", "workpen")
+    job, seen = workspaces.create("job"), []
+    for step in (
+        lambda: write(job.path, readme_with({1: "agent"})),
+        lambda: write(job.path, readme_with({1: "agent", 2: "agent"})),
+        lambda: write(repo.path, readme_with({15: "user"})),
+        lambda: repo.git("commit", "-qam", "Apart"),
+        lambda: repo.git("mv", "README", "docs/MOVED"),
+        lambda: repo.git("commit", "-qm", "Move"),
+        lambda: (repo.path / "docs/MOVED").write_text("edited\n"),
+        lambda: repo.git("commit", "-qam", "Clash"),
+        lambda: commit(job.path, {"new": "1\n"}),
+        lambda: repo.git("reset", "-q", "--hard", job.base),
+        lambda: (job.path / "README").unlink(),
+    ):
+        step()
+        seen.append(workspaces.status(job, count_lines=True))
+        assert workspaces.survey(count_lines=True)[job] == seen[-1]
+        caplog.clear()
+        assert workspaces.survey(count_lines=True)[job] == seen[-1]
+        assert "diff-index" not in caplog.text
+        assert len(seen) == 1 or seen[-1] != seen[-2]
 
 
 def test_last_activity_follows_the_work(repo, workspaces):

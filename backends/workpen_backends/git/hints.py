@@ -1,11 +1,11 @@
-"""For a person at a terminal: names to complete, their pager, and a quick count of lines."""
+"""For a person at a terminal: names to complete, their pager, and what makes `list` quick."""
 
 import os
 import shutil
 from typing import TYPE_CHECKING
 
-from workpen import LARGE_FILE, ancestors
-from workpen_backends.git.repository import GitRepository
+from workpen import LARGE_FILE, Workspace, ancestors
+from workpen_backends.git.repository import GitRepository, stored
 
 if TYPE_CHECKING:
     from workpen_backends.git.changes import GitChanges
@@ -27,6 +27,15 @@ class Hints(GitRepository):
 
     def pager(self) -> str | None:
         return os.environ.get("GIT_PAGER", self.git.config.get("core.pager"))
+
+    def stamp(self, workspace: Workspace) -> str:
+        """The branches that it follows count too: they decide which commits are its own."""
+        entry, followed = self.entry(workspace), stored(workspace).get("bases", {}).values()
+        names = ("HEAD", f"worktrees/{entry.name}/HEAD", "--remotes", *filter(None, followed))
+        commits = self.git("rev-parse", "--revs-only", *names).text
+        files = (entry / "index", self.main_git_dir / "index", self.common / "config")
+        times = [file.stat().st_ctime_ns for file in files if file.exists()]
+        return f"{commits} {self.context.last_known_tip} {times}"
 
     def count_lines(self, changes: "GitChanges") -> tuple[int, int] | None:
         """Only the changed files are read, so this needs no snapshot of the whole tree."""

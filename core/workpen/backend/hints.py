@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 from workpen.backend.delivery import Changes
+from workpen.model import Workspace
 
 
 @runtime_checkable
@@ -21,6 +22,14 @@ class Completing(Protocol):
 class Paging(Protocol):
     def pager(self) -> str | None:
         """The shell command that the user has chosen as this VCS's pager, if any."""
+
+
+@runtime_checkable
+class Stamping(Protocol):
+    """Lets `list` remember a workspace's conflicts and lines. The core watches the files."""
+
+    def stamp(self, workspace: Workspace) -> str:
+        """Text that changes with the revisions and the staged files of it or the main checkout."""
 
 
 @runtime_checkable

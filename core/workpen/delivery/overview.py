@@ -1,18 +1,19 @@
 """What `list` and `status` tell beyond the work itself: how it stands, how much, how recent."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from workpen.backend.base import IsolationBackend
 from workpen.backend.delivery import Changes
-from workpen.backend.diff import Diff
+from workpen.backend.diff import Diff, overlapping
 from workpen.backend.hints import LineCounting
 from workpen.backend.names import request_number
 from workpen.delivery import conflicts
 from workpen.delivery.changes import Source
+from workpen.delivery.outlook import Memory, Outlook
 from workpen.errors import Cancelled, WorkpenError, log, warning_on_failure
 from workpen.model import FILE_KINDS, Lines, Status, Workspace
 from workpen.results import Published
@@ -20,46 +21,69 @@ from workpen.safety import work
 from workpen.safety.in_use import ProcessTable
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record
+from workpen.system.cancel import in_parallel
 from workpen.system.files import read_json, write_json
 from workpen.system.process import redact
 
 _REQUEST_FILE = "request.json"
 
 
-def read(
-    project: Project, record: Record, count_lines: bool, table: ProcessTable | None = None
+def one(project: Project, record: Record, count_lines: bool) -> Status:
+    return _read(project, record, count_lines, None, remembers=False)
+
+
+def of_all(project: Project, records: Sequence[Record], count_lines: bool) -> list[Status]:
+    table = ProcessTable()
+    return in_parallel(lambda it: _read(project, it, count_lines, table, remembers=True), records)
+
+
+def _read(
+    project: Project, record: Record, count_lines: bool, table: ProcessTable | None, remembers: bool
 ) -> Status:
     workspace = record.workspace
     with project.backend(record, checked=False) as backend:
         status = work.status(record, backend, table)
-        files = (it.subject for it in status.work if it.kind in FILE_KINDS)
-        active = max(_written(record.home, [RECORD_FILE]), _written(workspace.path, files))
-        status = replace(status, active=active, request=_request(workspace))
-        return _add_changes(project, record, backend, status, count_lines)
+        paths = {it.subject for it in status.work if it.kind in FILE_KINDS}
+        if found := _try_outlook(project, record, backend, status, count_lines, remembers):
+            lines = found.lines if count_lines else None
+            status = replace(status, behind=found.behind, conflicts=found.conflicts, lines=lines)
+            paths.update(found.paths)
+    active = max(_written(record.home, [RECORD_FILE]), _written(workspace.path, paths))
+    return replace(status, active=active, request=_request(workspace))
 
 
-def _add_changes(
-    project: Project, record: Record, backend: IsolationBackend, status: Status, count_lines: bool
-) -> Status:
-    """A forecast that fails leaves the rest of the status as true as it was."""
+def _try_outlook(
+    project: Project,
+    record: Record,
+    backend: IsolationBackend,
+    status: Status,
+    count_lines: bool,
+    remembers: bool,
+) -> Outlook | None:
+    """A step that fails leaves all that was found before it as true as it was."""
     if status.missing or status.obstacles or not backend.overrides("changes"):
-        return status
+        return None
+    found, holds_some = None, status.holds_work or status.unmerged or status.published
     try:
-        if status.behind is None:
-            status = replace(status, behind=backend.behind(record.workspace))
-        if not (status.holds_work or status.unmerged or status.published):
-            return replace(status, lines=Lines(0, 0) if count_lines else None)
-        with Source(record, backend, "merge", status).reading() as changes:
-            active = max(status.active, _written(record.workspace.path, changes.paths))
-            clashes = conflicts.with_target(project, changes)
-            status = replace(status, active=active, conflicts=clashes)
-            if count_lines:
-                status = replace(status, lines=_lines(backend, changes))
+        memory = Memory(record, backend, status) if remembers and holds_some else None
+        if memory and (known := memory.recall()) and (known.lines or not count_lines):
+            return known
+        behind = backend.behind(record.workspace) if status.behind is None else status.behind
+        found = Outlook(behind, [], None if holds_some else Lines(0, 0), [])
+        if holds_some:
+            with Source(record, backend, "merge", status).reading() as changes:
+                clashes = conflicts.with_target(project, changes)
+                found = found._replace(conflicts=clashes, paths=sorted(changes.paths))
+                found = found._replace(lines=_lines(backend, changes) if count_lines else None)
+                if memory and found.paths and (incoming := changes.incoming) is not None:
+                    # Where they overlap, the main checkout may have renamed a file of the work.
+                    may_move = overlapping(incoming, set(found.paths))
+                    memory.keep(found, incoming if may_move else ())
     except Cancelled:
         raise
     except (WorkpenError, OSError) as error:
         log.debug("no forecast for %s: %s", record.workspace.name, error)
-    return status
+    return found
 
 
 def _lines(backend: IsolationBackend, changes: Changes) -> Lines:
