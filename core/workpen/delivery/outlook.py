@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
-from workpen.backend.base import IsolationBackend
 from workpen.backend.hints import Stamping
 from workpen.backend.sparse import ancestors
 from workpen.model import Lines, Status
@@ -38,15 +37,13 @@ class Outlook(NamedTuple):
 class Memory:
     """One file in the user's cache for each slot of a repository, so that they do not pile up."""
 
-    def __init__(self, record: Record, backend: IsolationBackend, status: Status) -> None:
+    def __init__(self, record: Record, backend: Stamping, status: Status) -> None:
         self._workspace, self._began = record.workspace, time.time()
         name = f"{_digest(record.store)[:16]}-{record.slot}.json"
         self._file = user_cache_path("workpen", appauthor=False) / "outlooks" / name
-        self._key = ""
-        if isinstance(backend, Stamping):
-            it, skip = self._workspace, sorted(work.excluded_files(self._workspace))
-            facts = (it.id, it.fork, it.data, status.work, status.unmerged, status.published, skip)
-            self._key = _digest([backend.stamp(it), *facts])
+        it, skip = self._workspace, sorted(work.excluded_files(self._workspace))
+        facts = (it.id, it.fork, it.data, status.work, status.unmerged, status.published, skip)
+        self._key = _digest([backend.stamp(it), *facts])
 
     def recall(self) -> Outlook | None:
         with suppress(OSError, KeyError, TypeError, ValueError):
@@ -59,7 +56,7 @@ class Memory:
     def keep(self, outlook: Outlook, others: Collection[str]) -> None:
         """`others` are further paths whose uncommitted edits would change the outlook."""
         paths = {*outlook.paths, *others}
-        if not self._key or len(paths) > _MOST_PATHS:
+        if len(paths) > _MOST_PATHS:
             return
         watched = sorted({it for path in paths for it in (path, *ancestors(path))})
         with suppress(OSError):

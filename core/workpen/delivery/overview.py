@@ -9,7 +9,7 @@ from pathlib import Path
 from workpen.backend.base import IsolationBackend
 from workpen.backend.delivery import Changes
 from workpen.backend.diff import Diff, overlapping
-from workpen.backend.hints import LineCounting
+from workpen.backend.hints import LineCounting, Stamping
 from workpen.backend.names import request_number
 from workpen.delivery import conflicts
 from workpen.delivery.changes import Source
@@ -65,7 +65,9 @@ def _try_outlook(
         return None
     found, holds_some = None, status.holds_work or status.unmerged or status.published
     try:
-        memory = Memory(record, backend, status) if remembers and holds_some else None
+        memory = None
+        if remembers and holds_some and isinstance(backend, Stamping):
+            memory = Memory(record, backend, status)
         if memory and (known := memory.recall()) and (known.lines or not count_lines):
             return known
         behind = backend.behind(record.workspace) if status.behind is None else status.behind
