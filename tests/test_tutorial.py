@@ -15,7 +15,8 @@ def test_the_tutorial_lands_three_agents(tmp_path):
     blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text())
     env = os.environ | {"PATH": f"{Path(WORKPEN).parent}{os.pathsep}{os.environ['PATH']}"}
     said = sh("bash", "-e", "-c", "".join(blocks), cwd=tmp_path, env=env)
-    assert all(it in said for it in ("loud\tworld\tgreet.sh", "<<<<<<<", "\nHELLO WORLD\n"))
+    assert re.search(r"(loud\tworld|world\tloud)\tgreet.sh", said)  # either may be the older
+    assert "\nHELLO WORLD\n" in said.partition("<<<<<<<")[2]
     project = tmp_path / "greeter"
     subjects = sh("git", "log", "--format=%s", cwd=project).splitlines()
     assert {"Add a manual", "Greet loudly", "Greet the world"} <= set(subjects)
