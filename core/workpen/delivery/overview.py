@@ -48,6 +48,8 @@ def _read(
             lines = found.lines if count_lines else None
             status = replace(status, behind=found.behind, conflicts=found.conflicts, lines=lines)
             paths.update(found.paths)
+        else:
+            status = replace(status, behind=None)
     active = max(_written(record.home, [RECORD_FILE]), _written(workspace.path, paths))
     return replace(status, active=active, request=_request(workspace))
 
