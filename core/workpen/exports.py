@@ -51,8 +51,10 @@ from workpen.errors import log as log
 from workpen.manager import Workspaces as Workspaces
 from workpen.model import BranchState as BranchState
 from workpen.model import Damage as Damage
+from workpen.model import DiskUsage as DiskUsage
 from workpen.model import Edit as Edit
 from workpen.model import EditState as EditState
+from workpen.model import Lines as Lines
 from workpen.model import Process as Process
 from workpen.model import Progress as Progress
 from workpen.model import Standing as Standing

@@ -2,16 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
-from workpen.backend.base import IsolationBackend
 from workpen.backend.delivery import Changes, Trial
 from workpen.backend.diff import overlapping
-from workpen.delivery.changes import Source, opened
-from workpen.errors import Cancelled, WorkpenError, log, warning_on_failure
-from workpen.model import Status, Workspace
+from workpen.delivery.changes import opened
+from workpen.errors import warning_on_failure
+from workpen.model import Workspace
 from workpen.results import Clash
 from workpen.store.project import Project
 from workpen.store.records import Record
@@ -46,25 +44,6 @@ def with_target(project: Project, changes: Changes) -> list[str]:
     if changes.incoming is not None and not overlapping(changes.incoming, set(changes.paths)):
         return []
     return sorted(set().union(*Obstacles.of(project, changes, changes.forecast())))
-
-
-def add_forecast(
-    project: Project, record: Record, backend: IsolationBackend, status: Status
-) -> Status:
-    """A forecast that fails leaves the rest of the status as true as it was."""
-    if status.missing or status.obstacles or not backend.overrides("changes"):
-        return replace(status, behind=None)
-    try:
-        if status.behind is None:  # the backend may have seen it already
-            status = replace(status, behind=backend.behind(record.workspace))
-        if status.holds_work or status.unmerged or status.published:
-            with Source(record, backend, "merge", status).reading() as changes:
-                status = replace(status, conflicts=with_target(project, changes))
-    except Cancelled:
-        raise
-    except (WorkpenError, OSError) as error:
-        log.debug("no forecast for %s: %s", record.workspace.name, error)
-    return status
 
 
 class _Candidate(NamedTuple):

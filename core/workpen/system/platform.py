@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -104,7 +105,8 @@ def sum_of_change_times(root: Path, paths: Iterable[str | bytes]) -> int:
 
 def allocated_bytes(info: os.stat_result) -> int:
     """What a file takes on disk. One with several hard links is shared out among them."""
-    return info.st_size if _WINDOWS else info.st_blocks * 512 // max(info.st_nlink, 1)
+    links = 1 if stat.S_ISDIR(info.st_mode) else max(info.st_nlink, 1)
+    return info.st_size if _WINDOWS else info.st_blocks * 512 // links
 
 
 def uptime() -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ for _module in (
     "faults",
     "merging",
     "optional",
+    "overview",
     "power_cut",
     "promises",
     "random_use",
@@ -25,6 +26,7 @@ from workpen.testing.differential import DifferentialTests
 from workpen.testing.faults import FaultTests
 from workpen.testing.merging import MergeTests
 from workpen.testing.optional import OptionalTests
+from workpen.testing.overview import OverviewTests
 from workpen.testing.power_cut import PowerCutTests
 from workpen.testing.promises import PromiseTests
 from workpen.testing.random_use import RandomUseTests
@@ -36,6 +38,7 @@ __all__ = ["FILES", "BackendContract", "Checkout"]
 class BackendContract(
     PromiseTests,
     OptionalTests,
+    OverviewTests,
     CopyTests,
     MergeTests,
     SyncTests,
