@@ -4,6 +4,8 @@ docs/performance.md explains the method.
 """
 
 import argparse
+import fcntl
+import os
 import shutil
 import signal
 import sys
@@ -107,6 +109,10 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         keep = options.keep or Path(temporary).resolve()
         keep.mkdir(parents=True, exist_ok=True)
+        try:
+            fcntl.flock(os.open(keep, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.exit(f"another run is using {keep}")
         isolate(Path(temporary, "home"))
         fixtures = Fixtures(keep, options)
         print(HEADING, flush=True)

@@ -95,6 +95,21 @@ def test_it_tells_the_tools_and_a_base_without_their_files_still_works(
     assert repo.open().create().path.is_dir()
 
 
+@pytest.mark.parametrize(("builder", "is_skipped"), [("flit_core>=3", True), ("hatch-vcs", False)])
+def test_an_editable_install_is_repeated_if_its_build_may_generate_files(repo, builder, is_skipped):
+    origin = json.dumps({"url": repo.path.as_uri(), "dir_info": {"editable": True}})
+    installed = {".venv/lib/python3/site-packages/a-1.dist-info/direct_url.json": origin}
+    spy = {".venv/bin/python": '#!/bin/sh\necho "$@" > .venv/called\n'}
+    write(repo.path, VENV | installed | spy)
+    (repo.path / ".venv/bin/python").chmod(0o755)
+    manifest = f"[build-system]\nrequires = ['{builder}']\n"
+    push(repo, {"pyproject.toml": manifest})
+    init(repo.path)
+    assert (repo.open().create().path / ".venv/called").exists() != is_skipped
+    write(repo.path, {"pyproject.toml": manifest + "# differs from the base's\n"})
+    assert (repo.open().create().path / ".venv/called").read_text().endswith("-e .\n")
+
+
 def test_a_missing_program_does_not_fail_every_create(repo, tmp_path):
     push(repo, {"uv.lock": ""})
     (tmp_path / "bin").mkdir()

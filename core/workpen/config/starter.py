@@ -160,11 +160,14 @@ def _pip(folder: Path, prefix: str, project: dict[str, Any], venv: str | None) -
 
 def _is_installed(folder: Path, venv: str) -> bool:
     """Whether the venv has the project in `folder` as an editable install."""
+    from urllib.parse import unquote
+
     packages = "lib/*/site-packages"
     origins = map(_json, (folder / venv).glob(f"{packages}/*.dist-info/direct_url.json"))
-    urls = [str(it.get("url")).rstrip("/") for it in origins if _at(it, "dir_info", "editable")]
+    urls = [str(it.get("url")) for it in origins if _at(it, "dir_info", "editable")]
     links = [_read(it).partition("\n")[0] for it in (folder / venv).glob(f"{packages}/*.egg-link")]
-    return folder.as_uri() in urls or any(Path(it).is_relative_to(folder) for it in links)
+    is_named = any(Path(unquote(it).removeprefix("file://")) == folder for it in urls)
+    return is_named or any(Path(it).is_relative_to(folder) for it in links)
 
 
 def _builds_plainly(project: dict[str, Any]) -> bool:
