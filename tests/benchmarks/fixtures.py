@@ -70,6 +70,7 @@ class Fixtures:
             (source / ".venv").rename(kept)
 
         sh("cp", "-a", self._kept("venv", build), source / ".venv")
+        time.sleep(3)  # a file that has only just changed is not copied ahead
         return source
 
     def mount(self, filesystem):
