@@ -1,8 +1,10 @@
 """The public names. `workpen` loads them when one is first asked for."""
 
+from workpen.backend import refusals as refusals
 from workpen.backend.base import Context as Context
 from workpen.backend.base import IsolationBackend as IsolationBackend
 from workpen.backend.branches import Branching as Branching
+from workpen.backend.branches import branch_beside as branch_beside
 from workpen.backend.delivery import Changes as Changes
 from workpen.backend.delivery import Deliverable as Deliverable
 from workpen.backend.delivery import Method as Method
@@ -18,6 +20,11 @@ from workpen.backend.file_merge import file_diff as file_diff
 from workpen.backend.file_merge import merge_text as merge_text
 from workpen.backend.include import copy_includes as copy_includes
 from workpen.backend.include import select_includes as select_includes
+from workpen.backend.lineage import EarlierMerges as EarlierMerges
+from workpen.backend.lineage import Landed as Landed
+from workpen.backend.lineage import Lineage as Lineage
+from workpen.backend.merging import History as History
+from workpen.backend.merging import MergePlan as MergePlan
 from workpen.backend.names import argument as argument
 from workpen.backend.names import request_number as request_number
 from workpen.backend.protocols import Bulk as Bulk

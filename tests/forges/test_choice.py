@@ -9,8 +9,8 @@ import pytest
 from support.needs import require_program
 from support.shell import write
 from workpen import BackendUnavailable, UsageError
-from workpen_backends.git.forges import describe, require_client
-from workpen_backends.git.forges.address import Address
+from workpen_backends.git_common.forges import describe, require_client
+from workpen_backends.git_common.forges.address import Address
 
 
 @pytest.mark.parametrize(

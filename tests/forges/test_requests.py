@@ -6,7 +6,7 @@ import pytest
 
 from support.forge import Pull
 from workpen import CommandFailed, UsageError
-from workpen_backends.git.forges import Proposal, Request, describe, propose
+from workpen_backends.git_common.forges import Proposal, Request, describe, propose
 
 BRANCH = "fix/a,b+c#d&{repo}"
 PROPOSAL = Proposal("origin", "main", "origin", BRANCH, "Fix it", "Because.", is_draft=False)

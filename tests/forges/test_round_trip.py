@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from support.git import commit, git
+from support.jj import jj
+from support.needs import require_program
 from support.shell import cli, sh, write
 
 
@@ -132,3 +134,29 @@ def test_without_a_client_publish_passes_on_the_servers_link(gitea, path, clone)
     said = cli(anns, "publish", "plain").stdout
     assert f"http://{gitea.site}/{path}/pulls/new/{branch}" in said
     assert gitea.pulls(path) == []
+
+
+def test_jujutsu_opens_a_request_from_a_fork_and_takes_the_maintainers_fix(gitea, path, clone):
+    require_program("jj")
+    gitea.log_in("bob")
+    fork = gitea.fork(path, "bob")
+    bobs = clone(fork, "bobs")
+    git(bobs, "remote", "add", "upstream", gitea.url(path))
+    jj(bobs, "git", "init", "--colocate")
+    write(idea := create(bobs, "idea"), {"idea.txt": "rough\n"})
+    jj(idea, "commit", "-m", "An idea\n\nAnd its reason.")
+    url = publish(bobs, "idea", "--draft")["url"]
+    (pull,) = gitea.pulls(path)
+    assert (pull.url, pull.source, pull.is_draft) == (url, fork, True)
+    assert (pull.title, pull.body) == ("WIP: An idea", "And its reason.")
+    gitea.api("PATCH", f"repos/{path}/pulls/1", "bob", allow_maintainer_edit=True)
+
+    gitea.log_in("ann")
+    jj(anns := clone(path, "anns"), "git", "init", "--colocate")
+    write(create(anns, url), {"more.txt": "polish\n"})
+    published = publish(anns, "pr-1", "-m", "Polish")
+    assert (url, on_server(gitea, fork, pull.branch)) == (published["url"], published["revision"])
+
+    gitea.squash(path, 1)
+    cli(anns, "sweep", "--merged")
+    assert names(anns) == set()

@@ -34,6 +34,18 @@ def test_diff_joins_commits_renames_and_loose_files(workspaces, workspace):
     assert files == [("READ ME", 1, 0, False), ("committed", 2, 0, False)]
 
 
+def test_a_merge_commit_takes_the_message_and_is_never_rebased(repo, workspaces, workspace):
+    commit(workspace.path, {"own": ""})
+    commit(repo.path, {"mine": ""})
+    helper = workspaces.create("helper", base="agent")
+    commit(helper.path, {"help": ""})
+    commit(workspace.path, {"more": ""})
+    workspaces.merge(helper, into=workspace, message="Take the help")
+    assert hg(workspace.path, "log", "-r", ". and merge()", "-T", "{desc}") == "Take the help"
+    with pytest.raises(Refused, match="merge --squash agent"):
+        workspaces.merge(workspace, rebase=True)
+
+
 def test_a_real_merge_follows_renames_and_moves_the_users_bookmark(repo, workspaces, workspace):
     repo.hg("bookmark", "mine")
     repo.hg("move", "README", "docs/README")

@@ -75,7 +75,9 @@ def test_fresh_follows_trunk_and_survives_an_outage_but_not_an_error(repo, works
 
 def test_a_bad_base_is_refused_and_leaves_nothing(repo, workspaces):
     said = {"nothing": "no revision", "(": "no revision", "all()": "commits", "@": "working copy"}
-    for base, words in (said | {"root()": "no commit yet", "#12": "--branch"}).items():
+    for base, words in (
+        said | {"root()": "no commit yet", "#12": "no pull or merge request"}
+    ).items():
         with pytest.raises(UsageError, match=words):
             workspaces.create("job", base=base)
     assert_nothing_left(repo, workspaces)

@@ -153,6 +153,37 @@ def test_sync_keeps_work_whose_merge_was_reverted(repo, workspaces):
     assert (repo.path / "README").read_text() == readme_with({2: "agent", 19: "user"})["README"]
 
 
+def test_a_base_that_was_squashed_with_another_workspace_stays_behind(repo, workspaces):
+    first = workspaces.create("first")
+    commit(first.path, {"one": ""}, "One")
+    commit(workspaces.create("second", base="first").path, {"two": ""}, "Two")
+    workspaces.merge(first, squash=True, message="Squashed")
+    assert workspaces.merge("second").others == []
+    assert repo.log("main@origin..@-") == ["Two", "Squashed"]
+
+
+def test_a_squash_that_the_user_has_rewritten_still_counts(repo, workspaces):
+    workspace = workspaces.create("job")
+    commit(workspace.path, {"one": ""}, "One")
+    workspaces.merge(workspace, squash=True)
+    repo.jj("describe", "-r", "@-", "-m", "Reworded")
+    commit(workspace.path, {"two": ""}, "Two")
+    workspaces.merge(workspace)
+    assert repo.log("main@origin..@-") == ["Two", "Reworded"]
+
+
+def test_a_merge_commit_above_squashed_work_is_not_squashed_unasked(repo, workspaces):
+    workspace = workspaces.create("job")
+    commit(workspace.path, {"one": ""}, "One")
+    workspaces.merge(workspace, squash=True, message="Squashed")
+    commit(workspace.path, {"two": ""}, "Two")
+    workspaces.publish(workspace)
+    workspaces.sync(workspace)
+    with pytest.raises(Refused, match="merge --squash job"):
+        workspaces.merge(workspace)
+    assert workspaces.merge(workspace, squash=True).files == ["two"]
+
+
 def test_publish_follows_jjs_rules_and_never_forces(repo, workspaces):
     workspace = workspaces.create("job")
     commit(workspace.path, {"own": ""}, "private: notes")

@@ -14,7 +14,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypedDict
 
-from workpen import Refused, Trial, UsageError, Workspace, ancestors, is_folder, overlapping
+from workpen import (
+    Refused,
+    Trial,
+    UsageError,
+    Workspace,
+    ancestors,
+    is_folder,
+    overlapping,
+    refusals,
+)
 from workpen_backends.git import index, layout, status, submodules, work
 from workpen_backends.git.commits import Commits
 from workpen_backends.git.repository import GitRepository
@@ -79,7 +88,7 @@ class Checkout:
                 "a bare repository has no checkout to merge into; use: workpen publish"
             )
         if busy := work.operations(self.git_dir):
-            raise Refused(f"{self.name} is in the middle of {busy[0].subject}; finish that")
+            raise refusals.busy(self.name, busy[0].subject)
 
     def edits(self, paths: Collection[str], snapshot: Git | None = None) -> set[str]:
         """What is uncommitted at, above or below `paths`; or with a `snapshot`, not in that."""
@@ -164,7 +173,7 @@ class GitTrial(Trial):
         checkout, git_dir = self._checkout, self._checkout.git_dir
         draft = index.lock(git_dir)
         if Checkout(checkout.git, git_dir, checkout.name).position != checkout.position:
-            raise Refused(f"nothing was changed: {checkout.name} has moved meanwhile; try again")
+            raise refusals.moved(checkout.name)
         shutil.copy2(git_dir / "index", draft)
         self._write(checkout.git.with_index(draft))
         layout.write_line(git_dir / "ORIG_HEAD", checkout.head)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from workpen import (
     Conflict,
+    MergePlan,
     Method,
-    Refused,
     argument,
     log,
+    refusals,
     summary,
     trial_variables,
     workspace_variables,
@@ -20,13 +21,11 @@ from workpen_backends.git import layout, policy, snapshot
 from workpen_backends.git.commits import Commits, Outcome
 from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.landing import GitTrial
-from workpen_backends.git.repository import Landed, stored
 from workpen_backends.git.runner import Git
 
 if TYPE_CHECKING:
     from workpen_backends.git.changes import GitChanges
 
-_LANDINGS_KEPT = 20
 _FORMATTED = "--no-commit-header"
 
 
@@ -34,14 +33,17 @@ class MergeTrial(GitTrial):
     def __init__(self, changes: "GitChanges", method: Method | None, message: str | None) -> None:
         """Without a `method`, this is a forecast."""
         super().__init__(changes, changes.target)
-        self._lineage, self._message = changes.lineage, message
+        self._lineage = changes.lineage
         self._name, self._hooks = argument(changes.workspace.name), Hooks(changes.backend)
         head, tip, into = changes.target.head, changes.tip, changes.scope.into
         self.into = into.name if into else changes.target.branch or "the detached HEAD"
         self.revision = self.result = head
         self._reason = f"merge {changes.branch}: by workpen"
         self._options = policy.merge_options(changes.target.git, changes.target.branch)
-        self._asked, self._method = method, method and self._chosen(method)
+        is_squash = method == "merge" and "--squash" in self._options
+        asked = "squash" if is_squash or not method else method
+        self._plan = MergePlan(changes.workspace, self._lineage, asked, message)
+        self._asked, self._method = method, method and self._plan.method
         self.onto = (changes.target.branch or head) if into else None
 
         self._theirs = self._coming_along()
@@ -50,18 +52,13 @@ class MergeTrial(GitTrial):
         self.conflicts = {re.sub(r"~[0-9a-f]{40,}$", "", path) for path in outcome.conflicts}
         self._arrive_at(head, outcome.tree)
         is_merged = self._method == "merge" and self._commits.git.is_ancestor(tip, head)
-        self.is_empty = is_merged or not (self._method == "merge" or self.paths or self.conflicts)
+        self.is_empty = is_merged or self._plan.is_pointless([*self.paths, *self.conflicts])
         if method and not (self.conflicts or self.is_empty):
             self.others = self._theirs and self._commits.listing(
                 _FORMATTED, "--format=%h %s", *self._theirs, f"^{head}"
             )
             self._require_policy()
             self.revision = self.result = self._build(self._commits, self._keep_message)
-
-    def _chosen(self, method: Method) -> Method:
-        if self._lineage.reapplies or (method == "merge" and "--squash" in self._options):
-            return "squash"
-        return "rebase" if method == "merge" and self._lineage.replays else method
 
     def _coming_along(self) -> list[str]:
         """Other people's commits land as they are, unless that would bend a straight history."""
@@ -82,22 +79,16 @@ class MergeTrial(GitTrial):
 
     def _require_policy(self) -> None:
         git, tip = self._commits.git, self._changes.tip
-        if self._method == "rebase" and self._lineage.has_merges:
-            raise Refused(
-                f"nothing was merged, because {self._name} has merge commits, which cannot be"
-                f" copied onto {self.into}\nRun: workpen merge --squash {self._name}"
-            )
+        self._plan.require_possible()
         if self._method == "merge" and "--ff-only" in self._options and not self._can_advance():
             option = "--squash" if self._lineage.has_merges else "--rebase"
-            raise Refused(
-                f"nothing was merged, because {self.into} takes only fast-forwards (merge.ff) and"
-                f" has moved on\nRun: workpen merge {option} {self._name}"
-            )
+            why = f"{self.into} takes only fast-forwards (merge.ff) and has moved on"
+            raise refusals.needs_option(self._changes.workspace, why, option)
         verifies = "--verify-signatures" in self._options and not self._changes.needs_commit
         if verifies and not policy.is_signed(git, tip):
-            raise Refused(
-                f"nothing was merged, because {tip[:12]} has no good signature"
-                " (merge.verifySignatures)\nSign it in the workspace: git commit --amend -S"
+            raise refusals.not_merged(
+                f"{tip[:12]} has no good signature (merge.verifySignatures)",
+                "Sign it in the workspace: git commit --amend -S",
             )
 
     def _can_advance(self) -> bool:
@@ -105,8 +96,8 @@ class MergeTrial(GitTrial):
 
     def _build(self, commits: Commits, approve: Callable[[list[str], str], str]) -> str:
         """`approve` gets the parents and the message of a new commit, and returns its message."""
-        head, tip, workspace = self._checkout.head, self._changes.tip, self._changes.workspace
-        message = self._message or f"Merge branch '{self._changes.branch}'"
+        head, tip = self._checkout.head, self._changes.tip
+        message = self._plan.merge_message(f"branch '{self._changes.branch}'")
         if self._method == "merge":
             if self._can_advance() and "--no-ff" not in self._options:
                 return tip
@@ -120,8 +111,8 @@ class MergeTrial(GitTrial):
             if len(parents) == 1 and commits.tree_of(parents[0]) == self.tree:
                 return parents[0]
             since = f"^{self._lineage.base}"
-            subjects = commits.listing(_FORMATTED, "--reverse", "--format=* %s", tip, since)
-            message = self._message or "\n".join([f"Squash {workspace.name}", "", *subjects])
+            subjects = commits.listing(_FORMATTED, "--reverse", "--format=%s", tip, since)
+            message = self._plan.squash_message(subjects)
         message = approve(parents, message)
         return commits.make(self.tree, parents, message)
 
@@ -132,7 +123,9 @@ class MergeTrial(GitTrial):
             if commits.git.is_ancestor(head, other):
                 head = other
             elif (outcome := commits.merge(head, other)).is_clean:
-                head = commits.make(outcome.tree, [head, other], f"Merge commit '{other[:12]}'")
+                head = commits.make(
+                    outcome.tree, [head, other], self._plan.joining_message([other])
+                )
             else:
                 return [self._checkout.head, *self._theirs]
         return [head]
@@ -158,7 +151,7 @@ class MergeTrial(GitTrial):
         self._changes.check_out_commit(folder, commit)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
-        lineage, left_out = self._lineage, self._left_out_by_drivers()
+        left_out = self._left_out_by_drivers()
         commits, approve = (
             Commits(self._commits.git, is_final=True),
             partial(self._hooked, checkout),
@@ -166,15 +159,7 @@ class MergeTrial(GitTrial):
         self.revision = self.result = self._build(commits, approve)
         if left_out:
             log.warning("a merge driver has kept %s's version of: %s", self.into, summary(left_out))
-        landed = Landed(
-            start=lineage.start,
-            tip=lineage.head,
-            before=self._checkout.head,
-            result=self.result,
-            is_whole=not left_out,
-        )
-        facts = stored(self._changes.workspace)
-        facts["landed"] = [*facts.get("landed", []), landed][-_LANDINGS_KEPT:]
+        self._lineage.note_merge(self.result, is_whole=not left_out)
 
     def _left_out_by_drivers(self) -> list[str]:
         if not any(key.endswith(".driver") for key in self._commits.git.config):

@@ -12,9 +12,10 @@ from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.landing import GitTrial
 from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import StoredRequest, stored
+from workpen_backends.git.repository import stored
 from workpen_backends.git.requests import Requests
 from workpen_backends.git.runner import Git, lines
+from workpen_backends.git_common.requests import StoredRequest, dropped_by_author, is_own
 
 if TYPE_CHECKING:
     from workpen_backends.git.changes import GitChanges
@@ -29,13 +30,10 @@ class SyncTrial(GitTrial):
         self._onto, self._ref = self._resolve(onto)
         self.into = onto or changes.target.branch or self._onto[:12]
         head, tip, workspace = changes.head, changes.tip, changes.workspace
-        self._forced_out = self._dropped_by_author()
-        lineage = Lineage(changes.backend, workspace, commits, head, self._onto, self._forced_out)
-        self._lineage = lineage
+        self._lineage = lineage = Lineage(changes.backend, workspace, commits, head, self._onto)
+        lineage.replaced = dropped_by_author(workspace, self._request, head, lineage.is_ancestor)
         self.revision = self.result = head
-        # A base that the user has only reset away from is no reason to go back.
-        has_it = commits.git.is_ancestor(self._onto, head)
-        self.is_empty = has_it and not (lineage.reapplies or self._forced_out)
+        self.is_empty = lineage.is_up_to_date
         if self.is_empty:
             return
 
@@ -71,17 +69,6 @@ class SyncTrial(GitTrial):
             raise UsageError(f"{onto!r} is no commit here; give fresh or a revision")
         return commit, ref
 
-    @property
-    def _own_request(self) -> StoredRequest | None:
-        """As it was last seen, if this is a sync with the request that the workspace is for."""
-        own = stored(self._changes.workspace).get("request")
-        return own if own and self._request and own["number"] == self._request["number"] else None
-
-    def _dropped_by_author(self) -> list[str]:
-        old, git = self._own_request and self._own_request["fetched"], self._commits.git
-        is_dropped = old and not git.is_ancestor(old, self._onto)
-        return [old] if old and is_dropped and git.is_ancestor(old, self._changes.head) else []
-
     def _build(self, commits: Commits) -> str:
         """A rebase, if that rewrites nothing that others have, and gives what a merge gives."""
         lineage, head = self._lineage, self._changes.head
@@ -91,9 +78,7 @@ class SyncTrial(GitTrial):
                 return commits.make(self._committed.tree, [self._onto], "Reapply reverted work")
             self._reason = f"workpen: sync with {self._onto}"
             return self._onto
-        if not (
-            lineage.theirs or lineage.has_merges or (not self._forced_out and self._is_shared())
-        ):
+        if lineage.sync_may_rebase(lambda: not lineage.replaced and self._is_shared()):
             result, conflicts = commits.replay(lineage.own, self._onto)
             if not conflicts and commits.tree_of(result) == self._committed.tree:
                 return result
@@ -129,7 +114,7 @@ class SyncTrial(GitTrial):
     def _note_base(self) -> None:
         """What comes from the workspace's own request or published branch is its own work."""
         facts = stored(self._changes.workspace)
-        if self._request and self._own_request:
+        if self._request and is_own(self._changes.workspace, self._request):
             facts["request"] = self._request
         elif not re.fullmatch(
             rf"refs/remotes/[^/]+/{re.escape(self._changes.branch)}", self._ref or ""

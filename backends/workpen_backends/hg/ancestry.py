@@ -2,13 +2,13 @@
 
 from functools import cached_property
 
-from workpen import Workspace
+from workpen import History, Workspace
 from workpen_backends.hg import commits, history, layout, reverts
 from workpen_backends.hg.repository import HgRepository, stored
 from workpen_backends.hg.runner import Hg, nodes
 
 
-class Ancestry:
+class Ancestry(History):
     """The workspace's `tip` beside `target`'s `head`. Neither repository needs the other's."""
 
     def __init__(
@@ -71,6 +71,19 @@ class Ancestry:
     def others(self) -> list[str]:
         """Those of `new` that are not the workspace's own."""
         return self.clone.log(f"sort({nodes(self.new)} - {self._own})") if self.new else []
+
+    @property
+    def theirs(self) -> list[str]:
+        """Where the commits have to be copied, other people's are copied along."""
+        return [] if self.replays else self.others[-1:]
+
+    @property
+    def to_copy(self) -> list[str]:
+        return self.own if self.theirs else self.new
+
+    @property
+    def has_merges(self) -> bool:
+        return bool(self.to_copy and self.clone.node(f"{nodes(self.to_copy)} and merge()"))
 
     @cached_property
     def own(self) -> list[str]:

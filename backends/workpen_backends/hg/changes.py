@@ -10,13 +10,12 @@ from workpen import (
     Changes,
     Method,
     Pushed,
-    Refused,
     Scope,
     Trial,
     UsageError,
     Workspace,
-    ancestors,
     delete_tree,
+    refusals,
 )
 from workpen_backends.hg import diff, hidden_files, layout, scratch, sync, uncommitted, work
 from workpen_backends.hg.ancestry import Ancestry
@@ -85,9 +84,7 @@ class HgChanges(Changes):
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
         base, files = self.own_work
-        files = files | against.own_work[1] if against else files
-        if paths and "." not in paths:
-            files = {it for it in files if not {it, *ancestors(it)}.isdisjoint(paths)}
+        files = self.limited(files | against.own_work[1] if against else files, paths)
         folder = self.scope.scratch / "diff"
         delete_tree(folder)
         if against:
@@ -108,7 +105,7 @@ class HgChanges(Changes):
     def trial(self, method: Method, message: str | None) -> Trial:
         place = self.scope.into.name if self.scope.into else "the main checkout"
         if busy := work.operations(self._target, self._target.parents()):
-            raise Refused(f"{place} is in the middle of {busy[0].subject}; finish that")
+            raise refusals.busy(place, busy[0].subject)
         trial = MergeTrial(self._draft(), self.scope.into, method, message)
         if trial.is_empty and not (self._pending or self.scope.only_reads):
             trial.remember()
@@ -119,8 +116,7 @@ class HgChanges(Changes):
 
     @cached_property
     def _forecast(self) -> MergeTrial:
-        method: Method = "squash" if self._past.replays else "merge"
-        return MergeTrial(self._draft(), self.scope.into, method, None)
+        return MergeTrial(self._draft(), self.scope.into, self._past.forecast_method, None)
 
     def _draft(self) -> Draft:
         if self._head == layout.NULL:

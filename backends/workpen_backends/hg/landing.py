@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from workpen import (
-    Conflict,
-    Refused,
     Trial,
     delete_tree,
     is_folder,
     link_or_copy,
     overlapping,
+    refusals,
 )
 from workpen_backends.hg import commits, layout, scratch, store, uncommitted, work
 from workpen_backends.hg.runner import Hg, literal, nodes
@@ -81,9 +80,8 @@ class Landing(Trial):
         has_moved = self._checkout.parents() != [self._head]
         if (in_the_way := overlapping(edited, self.paths)) or has_moved:
             (self._folder / _REFUSED).touch()
-            if has_moved:
-                raise Refused(f"nothing was changed: {self._checkout.root} has moved; try again")
-            raise Conflict("nothing was changed, because of new edits to", in_the_way, "Try again")
+            place = str(self._checkout.root)
+            raise refusals.moved(place) if has_moved else refusals.edited(in_the_way)
         commits.copy(self.tried, self._checkout, self.note["after"])
 
     def _complete(self, command: Sequence[str]) -> None:

@@ -1,10 +1,9 @@
 """Merging a workspace. The result is made in a scratch clone, and only it is copied."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from workpen import Conflict, Method, Refused, Workspace, trial_variables
+from workpen import Conflict, MergePlan, Method, Workspace, trial_variables
 from workpen_backends.hg import commits, history, layout, scratch, uncommitted
 from workpen_backends.hg.ancestry import Ancestry
 from workpen_backends.hg.draft import Draft
@@ -27,12 +26,19 @@ class MergeTrial(Landing):
         self.others = past.clone.log(nodes(past.others), history.SUMMARY) if past.others else []
 
         self._tip = draft.commit_pending(message)
-        self._make = partial(_result, draft.workspace, past, self._tip, method, message)
+        self._plan = MergePlan(draft.workspace, past, method, message)
         try:
             self._settle_on(self._make(self.tried, self.tried.hooks_off()))
         except Conflict as conflict:
             self.conflicts, self.paths = conflict.files, set(draft.paths)
         self.edited = uncommitted.in_the_way(self._checkout, {*self.paths, *self.conflicts})
+
+    def _make(self, hg: Hg, hooks: Config) -> str:
+        """Make the commit that the target is to move to."""
+        if not self._past.new and self._tip == self._past.tip:
+            return self._past.head
+        maker = _Maker(self._past, self._tip, hg, hooks)
+        return self._plan.build(maker, self._tip, str(self._workspace.branch))
 
     def _settle_on(self, result: str) -> None:
         self.revision, self.paths = result, set()
@@ -83,40 +89,49 @@ class MergeTrial(Landing):
         self._complete(["update", "--rev", str(self.revision)])
 
 
-def _result(
-    workspace: Workspace,
-    past: Ancestry,
-    tip: str,
-    method: Method,
-    message: str | None,
-    hg: Hg,
-    hooks: Config,
-) -> str:
-    """Make the commit that the target is to move to. `tip` may add one commit to `past.tip`."""
-    head, start, pending = past.head, past.start, [tip] * (tip != past.tip)
-    new, joining = past.new + pending, f"Merge {workspace.branch}"
-    if not new:
-        return head
-    if not past.replays:
-        if method == "merge":
-            return _join(hg, head, tip, joining, hooks)
-        if past.others:  # other people's commits land as they are
-            start, new = past.others[-1], past.own + pending
-            head = _join(hg, head, start, joining, hooks)
-        if not new or (method == "rebase" and start == head and is_one_branch(hg, head, tip)):
-            return tip if new else head
-    scratch.go_to(hg, head)
-    if method == "squash":
-        subjects = "\n".join(hg.log(nodes(new), "* {desc|firstline}"))
-        scratch.combine(hg, "graft", "--force", "--no-commit", "--base", start, "--rev", tip)
-        return scratch.commit(hg, message or f"Squash {workspace.name}\n\n{subjects}", hooks)
-    if hg.node(f"{nodes(new)} and merge()"):
-        why = "builds on a commit that was rewritten, squashed or backed out, and " * past.replays
-        raise Refused(
-            f"nothing was merged: {workspace.name} {why}has merge commits, which cannot be"
-            " rebased; pass --squash"
-        )
-    return graft(hg, new, hooks)
+class _Maker:
+    def __init__(self, past: Ancestry, tip: str, hg: Hg, hooks: Config) -> None:
+        """`tip` may add one commit to `past.tip`."""
+        self._past, self._tip, self._hg, self._hooks = past, tip, hg, hooks
+
+    @property
+    def _start(self) -> str:
+        return next(iter(self._past.theirs), self._past.start)
+
+    @property
+    def _commits(self) -> list[str]:
+        return self._past.to_copy + [self._tip] * (self._tip != self._past.tip)
+
+    def join(self, others: Sequence[str], message: str) -> str:
+        hg, head = self._hg, self._past.head
+        if not others:
+            return head
+        (other,) = others
+        if hg.is_ancestor(head, other) and is_one_branch(hg, head, other):
+            return other
+        scratch.go_to(hg, head)
+        scratch.combine(hg, "merge", "--rev", other)
+        return scratch.commit(hg, message, self._hooks)
+
+    def copy(self, onto: str) -> str:
+        hg, tip = self._hg, self._tip
+        if not self._commits:
+            return onto
+        if not self._past.replays and self._start == onto and is_one_branch(hg, onto, tip):
+            return tip
+        scratch.go_to(hg, onto)
+        return graft(hg, self._commits, self._hooks)
+
+    def squash(self, onto: str, message: str) -> str:
+        if not self._commits:
+            return onto
+        scratch.go_to(self._hg, onto)
+        span = ("--base", self._start, "--rev", self._tip)
+        scratch.combine(self._hg, "graft", "--force", "--no-commit", *span)
+        return scratch.commit(self._hg, message, self._hooks)
+
+    def subjects(self) -> list[str]:
+        return self._hg.log(nodes(self._commits), "{desc|firstline}")
 
 
 def graft(hg: Hg, commits: list[str], hooks: Config | None = None) -> str:
@@ -127,11 +142,3 @@ def graft(hg: Hg, commits: list[str], hooks: Config | None = None) -> str:
 
 def is_one_branch(hg: Hg, one: str, other: str) -> bool:
     return len(set(hg.log(nodes([one, other]), "{branch}"))) == 1
-
-
-def _join(hg: Hg, head: str, tip: str, message: str, hooks: Config) -> str:
-    if hg.is_ancestor(head, tip) and is_one_branch(hg, head, tip):
-        return tip
-    scratch.go_to(hg, head)
-    scratch.combine(hg, "merge", "--rev", tip)
-    return scratch.commit(hg, message, hooks)

@@ -12,12 +12,12 @@ from workpen import (
     ConfigError,
     Pushed,
     Refused,
-    UsageError,
     WorkpenError,
     Workspace,
     argument,
     log,
     redact,
+    refusals,
 )
 from workpen_backends.hg import copies, history, layout, scratch
 from workpen_backends.hg.remote import Remote
@@ -50,13 +50,11 @@ class Publisher:
         if self._kind not in ("topic", "branch", "bookmark"):
             raise ConfigError(f"hg.publish_as is {self._kind!r}; give topic, branch or bookmark")
         if self._remote.push_location is None:
-            raise UsageError("there is no remote to publish to; set paths.default in .hg/hgrc")
+            raise refusals.no_remote("set paths.default in .hg/hgrc")
         self._refuse_wrong_commits()
         if self._is_unasked_branch:
-            raise Refused(
-                f"nothing was published, because the named branch {self._name} would stay in the"
-                f" team's history for good\n{_BRANCH_ADVICE}"
-            )
+            why = f"the named branch {self._name} would stay in the team's history for good"
+            raise refusals.not_published(why, _BRANCH_ADVICE)
         if self._kind == "topic":
             self._require_topics()
         elif self._kind == "bookmark":
@@ -121,9 +119,9 @@ class Publisher:
             raise Refused(f"{name} has left its bookmark; run there: hg update {branch}")
         theirs = clone.log(f"::. and secret() and ::{nodes(layout.inherited(clone.root))}")
         if secret := self._main.node(f"{nodes(theirs)} and secret()"):
-            raise Refused(
-                f"nothing was published, because {name} builds on a secret commit of"
-                f" yours; to allow it, run: hg phase --draft {secret[:12]}"
+            raise refusals.not_published(
+                f"{name} builds on a secret commit of yours",
+                f"To allow it, run: hg phase --draft {secret[:12]}",
             )
 
     def _require_fast_forward(self) -> None:
@@ -141,7 +139,7 @@ class Publisher:
             why = "the server lacks the topic extension, or makes every commit public"
         else:
             return
-        raise Refused(f"nothing was published, because {why}.\n{_OTHER_WAYS}")
+        raise refusals.not_published(why, _OTHER_WAYS)
 
 
 def _diverged(name: str) -> Refused:

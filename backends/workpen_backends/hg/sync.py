@@ -15,13 +15,12 @@ from workpen_backends.hg.runner import literal, nodes
 
 
 def can_rebase(workspace: Workspace, past: Ancestry) -> bool:
-    """Commits that somebody else has are never rewritten, and hg cannot copy a merge."""
+    """A graft would move commits of another named branch onto the new base's."""
     given_out = {*history.published(workspace), *stored(workspace).get("merged_into", {}).values()}
-    if past.others or not given_out.isdisjoint(past.ahead):
+    if not past.sync_may_rebase(lambda: bool(past.others or given_out.intersection(past.ahead))):
         return False
-    branch = past.target.log(past.head, "{branch}")[0]
-    kinds = past.clone.log(nodes(past.new), "{p2.rev} {branch}")
-    return all(kind == f"-1 {branch}" for kind in kinds)
+    branches = past.clone.log(nodes(past.new), "{branch}")
+    return set(branches) <= set(past.target.log(past.head, "{branch}"))
 
 
 class UpToDate(Trial):

@@ -12,6 +12,7 @@ class JujutsuBackend(IsolationBackend):
     title = "Jujutsu"
     commit_advice = (
         "Commit with `jj commit -m MESSAGE`. Do not run git, `jj undo` or `jj git push`."
+        " To open a pull request, give `workpen publish` --pr or --draft."
     )
 
     @classmethod

@@ -4,8 +4,9 @@ A bookmark would not follow new commits. So one is made or moved only when the b
 workspace, and until then the user's `jj git push --all` sends nothing of an agent's.
 """
 
-from workpen import Branching, Unreachable, Workspace, log
-from workpen_backends.jj.remote import UPSTREAM, Remote
+from workpen import Branching, Workspace
+from workpen_backends.jj.remote import Remote
+from workpen_backends.jj.repository import stored
 from workpen_backends.jj.runner import exact
 from workpen_backends.jj.trash import Trash
 
@@ -25,18 +26,16 @@ class Branches(Trash, Branching):
         return [it for it in self.context.live() if it != workspace]
 
     def fetch_branch(self, workspace: Workspace, name: str) -> str | None:
-        remote = Remote(self)
-        is_known = self.reader.ids(f"remote_bookmarks({exact(name)})")
-        if not (remote.name and (workspace.branch_state.is_chosen or is_known)):
+        if "request" in stored(workspace):
             return None
-        try:
-            return remote.fetch_branch(name)
-        except Unreachable as error:
-            log.warning("the remote was not asked for %s: %s", name, error)
-            return next(iter(is_known), None)
+        remote = Remote(self)
+        is_wanted = workspace.branch_state.is_chosen or self.reader.ids(
+            f"remote_bookmarks({exact(name)})"
+        )
+        return remote.fetch_branch(remote.own, name) if is_wanted and remote.own else None
 
     def fork_of(self, workspace: Workspace, tip: str) -> str:
-        return next(iter(self.reader.ids(f"heads(::{tip} & ::{UPSTREAM}) ~ root()")), tip)
+        return self.fork_point(tip)
 
     def branch_checkout(self, workspace: Workspace) -> str | None:
         users = (it for it in self._others(workspace) if it.branch == workspace.branch)

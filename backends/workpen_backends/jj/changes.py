@@ -7,24 +7,19 @@ from typing import Self
 
 from workpen import (
     Changes,
-    CommandFailed,
     Method,
     Pushed,
-    Refused,
     Scope,
     Trial,
-    UsageError,
     Workspace,
-    ancestors,
-    argument,
     is_folder,
+    refusals,
 )
 from workpen_backends.jj.checkout import MainCheckout
 from workpen_backends.jj.draft import Draft
 from workpen_backends.jj.lineage import Lineage
 from workpen_backends.jj.merge import MergeTrial
-from workpen_backends.jj.remote import Remote
-from workpen_backends.jj.repository import stored
+from workpen_backends.jj.publish import Publisher
 from workpen_backends.jj.runner import fileset
 from workpen_backends.jj.strays import require_none_abandoned
 from workpen_backends.jj.sync import SyncTrial
@@ -34,7 +29,7 @@ from workpen_backends.jj.trash import Trash
 class JjChanges(Changes):
     def __init__(self, backend: Trash, workspace: Workspace, scope: Scope) -> None:
         super().__init__(workspace, scope)
-        self.backend, self._trees, self._remote = backend, backend.trees, Remote(backend)
+        self.backend, self._trees = backend, backend.trees
         self.own, self.target = backend.checkout(workspace), backend.checkout(scope.into)
         self.head = self.own.head
         require_none_abandoned(backend, workspace, self.own)
@@ -50,12 +45,17 @@ class JjChanges(Changes):
 
     def renew_draft(self) -> None:
         """Forget the draft, and what was made in it."""
-        for name in ("draft", "start", "tip"):
+        for name in ("draft", "lineage", "tip"):
             vars(self).pop(name, None)
 
     @cached_property
     def lineage(self) -> Lineage:
-        return Lineage(self.backend, self.workspace, self.head, self.target.head)
+        return self.lineage_to(self.target.head)
+
+    def lineage_to(self, target: str) -> Lineage:
+        lineage = Lineage(self.backend, self.workspace, self.head, target)
+        lineage.draft = lambda: self.draft
+        return lineage
 
     @cached_property
     def tip(self) -> str:
@@ -73,28 +73,16 @@ class JjChanges(Changes):
     def _uncommitted(self) -> set[str]:
         return set() if self.is_committed else (self.own.changed | self.untracked) - self._staying
 
-    def start_of(self, lineage: Lineage) -> str:
-        """The files from which the work counts: its base, less what the target has reverted."""
-        start = self.draft.new(lineage.bases, "").id if lineage.bases[1:] else lineage.bases[0]
-        for landing in lineage.reverted:
-            undone = self.draft.replay(landing["tip"], landing["base"], start)
-            start = start if undone.conflicts else undone.id
-        return start
-
-    @cached_property
-    def start(self) -> str:
-        return self.start_of(self.lineage)
-
     @cached_property
     def paths(self) -> Collection[str]:
-        return {*self._trees.differing(self.start, self.head), *self._uncommitted}
+        return {*self._trees.differing(self.lineage.start, self.head), *self._uncommitted}
 
     @cached_property
     def incoming(self) -> Collection[str] | None:
-        if not self._trees.is_ancestor(self.start, self.target.head):
+        if not self._trees.is_ancestor(self.lineage.start, self.target.head):
             return None
-        changed = self._trees.differing(self.start, self.target.head)
-        own = self._trees.differing(self.start, self.own.top.id)
+        changed = self._trees.differing(self.lineage.start, self.target.head)
+        own = self._trees.differing(self.lineage.start, self.own.top.id)
         added = {*self.untracked, *(path for path, it in own.items() if it.is_added)}
         edited = self.target.changed_among(self.paths)
         return {*changed, *edited, *self.target.in_the_way(added, own)}
@@ -107,15 +95,22 @@ class JjChanges(Changes):
     def message(self) -> str | None:
         return self.own.top.description or None
 
+    @property
+    def added(self) -> Collection[str]:
+        return self.added_by(self.tip)
+
+    def added_by(self, tip: str) -> Collection[str]:
+        own = self._trees.differing(self.lineage.start, self.tip)
+        return [
+            *self._trees.added_by(tip, self.target.head),
+            *(it for it in own if own[it].is_added),
+        ]
+
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
-        old = against.tip if against else self.start
-        either = {*self.paths, *against.paths} if against else None
-        chosen = {
-            path: it
-            for path, it in self._trees.differing(old, self.tip).items()
-            if (either is None or path in either)
-            and (not paths or not {".", path, *ancestors(path)}.isdisjoint(paths))
-        }
+        old = against.tip if against else self.lineage.start
+        differences = self._trees.differing(old, self.tip)
+        files = differences.keys() & {*self.paths, *against.paths} if against else differences
+        chosen = {path: differences[path] for path in sorted(self.limited(files, paths))}
         return self._trees.patch(old, self.tip, chosen)
 
     def trial(self, method: Method, message: str | None) -> Trial:
@@ -135,7 +130,7 @@ class JjChanges(Changes):
         self.target.update()
 
     def forecast(self) -> Trial:
-        return MergeTrial(self, "merge" if self.lineage.is_plain else "squash", None)
+        return MergeTrial(self, self.lineage.forecast_method, None)
 
     def sync_trial(self, onto: str | None, leave_conflicts: bool) -> Trial:
         self.own.update()
@@ -149,7 +144,7 @@ class JjChanges(Changes):
     @cached_property
     def _as_it_would_land(self) -> str:
         """On top of the target if history would mislead a merge, as after a squash."""
-        return self.tip if self.lineage.is_plain else MergeTrial(self, "squash", None).result.id
+        return MergeTrial(self, "squash", None).result.id if self.lineage.replays else self.tip
 
     def ignored(self) -> Collection[str]:
         return self.own.ignored()
@@ -162,7 +157,7 @@ class JjChanges(Changes):
 
     def commit(self, message: str) -> Self:
         if self.backend.checkout(self.workspace).top.change != self.own.top.change:
-            raise Refused(f"{self.workspace.name} has committed meanwhile; try again")
+            raise refusals.moved(self.workspace.name)
         self.own.update()
         self.own.track(self.untracked)
         paths = [f"~{fileset(self._staying)}"] if self._staying else []
@@ -171,47 +166,22 @@ class JjChanges(Changes):
         committed.target, committed.is_committed = self.target, True
         return committed
 
-    def require_pushable(self, message: str | None) -> None:
-        branch, remote = str(self.workspace.branch), self._remote.push_target
-        if self._remote.is_default(branch):
-            raise UsageError(f"{branch} is the default branch of {remote}, so it is not published")
-        self._require_jj_would_push()
+    @cached_property
+    def _publisher(self) -> Publisher:
+        return Publisher(self)
 
-    def _require_jj_would_push(self) -> None:
-        """jj refuses commits that are private, or have conflicts, no description or no author."""
-        named = f"--named=workpen-{self.workspace.id}-trial={self.head}"
-        try:
-            self.draft.jj("git", "push", "--dry-run", f"--remote={self._remote.push_target}", named)
-        except CommandFailed as error:
-            raise Refused(f"{self.workspace.name} is not published: {error}") from None
+    def require_pushable(self, message: str | None) -> None:
+        self._publisher.require_not_default()
+        self._publisher.require_jj_would_push()
+
+    def require_proposable(self) -> None:
+        self._publisher.require_client()
 
     def push(self, message: str | None) -> Pushed:
-        self._require_jj_would_push()
-        if self.own.jj.setting("git.sign-on-push") == "true":
-            self.own.update()
-            (head,) = self.own.jj.log(self.head)
-            self.own.jj("sign", f"-r=remote_bookmarks()..{head.id} & mutable() & mine() ~ signed()")
-            (self.head,) = self.own.jj.ids(f"change_id({head.change}) & ::@")
-        branch, remote = str(self.workspace.branch), self._remote.push_target
-        try:
-            self._remote.push(self.head, branch)
-        except CommandFailed as error:
-            if "[rejected]" not in error.stderr:
-                raise
-            self._remote.fetch_branch(branch)
-            raise CommandFailed(
-                f"the push was rejected, because {branch} has other commits on the server\nTo merge"
-                f" those, run: workpen sync --onto {argument(f'{branch}@{remote}')}"
-                f" {argument(self.workspace.name)}"
-            ) from error
-        return self._pushed()
+        return self._publisher.push()
 
     def find_pushed(self) -> Pushed | None:
-        tip = self._remote.tip(self._remote.push_target, f"refs/heads/{self.workspace.branch}")
-        return self._pushed() if tip == self.head else None
+        return self._publisher.find_pushed()
 
-    def _pushed(self) -> Pushed:
-        branch = str(self.workspace.branch)
-        self._remote.note_pushed(self.head, branch)
-        stored(self.workspace)["pushed"] = self.head if self.lineage.own else None
-        return Pushed(f"pushed {branch} to {self._remote.push_target}", branch, self.head)
+    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
+        return self._publisher.propose(message, is_draft=is_draft)

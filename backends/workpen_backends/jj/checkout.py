@@ -2,17 +2,25 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from workpen import CommandFailed, Refused, ancestors, batches, in_parallel, is_folder, walk
+from workpen import (
+    CommandFailed,
+    Refused,
+    ancestors,
+    batches,
+    in_parallel,
+    is_folder,
+    refusals,
+    walk,
+)
 from workpen_backends.jj import layout
 from workpen_backends.jj.colocation import git_operation
 from workpen_backends.jj.runner import Commit, Git, Jj, fileset
-from workpen_backends.jj.trees import CONFLICT_PARTS, Trees, tree_of
+from workpen_backends.jj.trees import CONFLICT_PARTS, Trees
 
 _STALE = r"not updated since operation|sibling of the working copy's operation"
 _MARKS = (".git", ".jj")
@@ -73,9 +81,7 @@ class Checkout:
     def _edited(self, commit: str, among: Iterable[str] = (".",)) -> set[str]:
         """The commit's files, at or below these paths, that are different on the disk."""
         found: list[str] = []
-        with tempfile.TemporaryDirectory() as scratch:
-            index = Path(scratch, "index")
-            self._git("read-tree", tree_of(commit), index=index)
+        with self._trees.index_of(commit) as index:
             for batch in batches(f":(literal){path}" for path in among):
                 found += self._git("ls-files", "-z", "--modified", "--", *batch, index=index).fields
         files = (it for it in found if not it.startswith(CONFLICT_PARTS))
@@ -93,17 +99,12 @@ class Checkout:
     def require_git_idle(self) -> None:
         """Ask before the first look, because a snapshot would end it."""
         if operation := git_operation(self.path):
-            raise Refused(
-                f"nothing was changed, because {self.name} is in the middle of a git {operation}"
-                "\nFinish or abort that first"
-            )
+            raise refusals.busy(self.name, f"a git {operation}")
 
     def require_idle(self) -> None:
         self.require_git_idle()
         if self.unfinished:
-            raise Refused(
-                f"{self.name} is in the middle of {self.unfinished[0]}; run there: jj new"
-            )
+            raise refusals.busy(self.name, self.unfinished[0], "jj new")
 
     @cached_property
     def changed(self) -> set[str]:

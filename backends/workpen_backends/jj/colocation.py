@@ -30,7 +30,7 @@ def git_operation(folder: Path) -> str | None:
 class Colocation:
     def __init__(self, root: Path) -> None:
         self._root, self._folder = root, layout.repository_of(root)
-        self._reader, self._git = Jj(root).without_snapshot, Git(layout.git_dir(self._folder), root)
+        self._reader, self._git = Jj(root).without_snapshot, Git(root, layout.git_dir(self._folder))
 
     @property
     def is_on(self) -> bool:

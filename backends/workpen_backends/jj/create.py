@@ -16,10 +16,11 @@ from workpen import (
     request_number,
     write_atomically,
 )
+from workpen_backends.git_common.requests import Requests, StoredRequest
 from workpen_backends.jj import layout
 from workpen_backends.jj.checkout import Checkout
-from workpen_backends.jj.remote import Remote
-from workpen_backends.jj.repository import TURN, JjRepository, Stored, stored
+from workpen_backends.jj.remote import UPSTREAM, Remote
+from workpen_backends.jj.repository import TURN, JjRepository, Stored, note_base, stored
 from workpen_backends.jj.runner import ROOT, Jj, fileset
 
 _MARK = ".jj/workpen-id"
@@ -28,7 +29,12 @@ _IMMUTABLE = 'revset-aliases."immutable_heads()"'
 
 
 class Create(JjRepository):
+    _request: StoredRequest | None = None
+
     def resolve(self, base: str) -> str:
+        if request_number(base) is not None:
+            self._request = Remote(self).fetch_request(base)
+            return self._request["head"]
         here = self._here()
         if here is None and base == "head":
             raise UsageError("jj does not know this git worktree's commit; give a branch as --base")
@@ -45,8 +51,6 @@ class Create(JjRepository):
 
     def find_commit(self, checkout: Checkout, revision: str) -> str:
         """`head` and `@` mean those of `checkout`."""
-        if request_number(revision) is not None:
-            raise UsageError("on Jujutsu, give a request's branch: --branch NAME")
         if revision == "fresh" and (tip := Remote(self).fresh()):
             return tip
         is_head = revision in ("fresh", "head")
@@ -86,6 +90,15 @@ class Create(JjRepository):
             workspace.branch = f"workpen-{workspace.id}"
         name = f"{workspace.name}-{workspace.id[:8]}"
         workspace.data.update(Stored(name=name, bases=[], landed=[]))
+        if (request := self._request) and workspace.name == f"pr-{request['number']}":
+            stored(workspace)["request"] = request
+            base_tip = Requests(Remote(self)).base_tip(request)
+            workspace.fork = self.fork_point(request["head"], base_tip)
+
+    def fork_point(self, tip: str, other: str | None = None) -> str:
+        """Where `tip` leaves the default branch's history, and the `other` commit's."""
+        lines = f"({UPSTREAM} | {other or 'none()'})"
+        return next(iter(self.reader.ids(f"heads(::{tip} & ::{lines}) ~ root()")), tip)
 
     def create(self, workspace: Workspace) -> None:
         workspace.path.mkdir()
@@ -99,7 +112,7 @@ class Create(JjRepository):
     def finish(self, workspace: Workspace) -> None:
         """All workspaces share the commits, and `jj squash` would amend the one below."""
         (fork,) = self.reader.log(workspace.fork)
-        stored(workspace)["bases"] = [fork.change]
+        note_base(workspace, fork, workspace.requested)
         # jj moves any workspace off a commit that is immutable, so none may be included.
         theirs = f"((working_copies() ~ @)- | change_id({fork.change})) ~ working_copies()::"
         _set(workspace, _IMMUTABLE, f"({self.reader.setting(_IMMUTABLE)}) | ({theirs})")

@@ -9,7 +9,14 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from workpen import CommandFailed, Conflict, Refused, Trial, Workspace, delete_tree, overlapping
+from workpen import (
+    CommandFailed,
+    Trial,
+    Workspace,
+    delete_tree,
+    overlapping,
+    refusals,
+)
 from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.colocation import git_operation
 from workpen_backends.jj.runner import Commit, exact
@@ -72,12 +79,10 @@ class JjTrial(Trial):
         seen, now = self._checkout, self._backend.checkout_to_land_in(self._workspace)
         now.require_git_idle()
         if (now.top.change, now.top.parents, now.unfinished) != (seen.top.change, [seen.head], []):
-            raise Refused(f"nothing was changed: {now.name} has moved meanwhile; try again")
+            raise refusals.moved(now.name)
         written = self._trees.differing(seen.top.id, now.top.id)
         if paths := overlapping({*written, *now.in_the_way(self._added, self.paths)}, self.paths):
-            raise Conflict(
-                "nothing was changed, because this was edited meanwhile", paths, "Try again"
-            )
+            raise refusals.edited(paths)
         self._before_rebase(now)
         now.jj(
             "rebase",

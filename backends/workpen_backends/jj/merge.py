@@ -1,22 +1,20 @@
 """The commits that a merge, a squash or a rebase puts below the target's working copy."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workpen import Method, Refused, argument, summary, write_atomically
+from workpen import MergePlan, Method, read_json, refusals, summary, write_json
 from workpen_backends.jj.landing import JjTrial
 from workpen_backends.jj.lineage import sources
 from workpen_backends.jj.remote import UPSTREAM, Remote
-from workpen_backends.jj.repository import Landing, stored
 from workpen_backends.jj.runner import Commit, union, versions
 
 if TYPE_CHECKING:
     from workpen_backends.jj.changes import JjChanges
 
-_LANDINGS_KEPT = 20
+_ARRIVALS_KEPT = 20
 _ARRIVALS = "arrived-bookmarks.json"
 
 
@@ -24,18 +22,9 @@ class MergeTrial(JjTrial):
     def __init__(self, changes: "JjChanges", method: Method, message: str | None) -> None:
         super().__init__(changes, changes.target, into := changes.scope.into)
         lineage, head = changes.lineage, changes.target.head
-        self._message, self._name = message, argument(changes.workspace.name)
-        if lineage.reverted or (method == "merge" and lineage.is_copied and lineage.has_merges):
-            method = "squash"
-        elif method == "merge" and lineage.is_copied:
-            method = "rebase"
-        if method == "rebase" and lineage.has_merges:
-            raise Refused(
-                f"nothing was merged, because {self._name} has merge commits, which cannot be"
-                f" copied\nRun: workpen merge --squash {self._name}"
-            )
+        self._plan = MergePlan(changes.workspace, lineage, method, message)
         bookmarks = [] if into else self._bookmarks()
-        self._method, self._branch = method, bookmarks[0] if len(bookmarks) == 1 else None
+        self._branch = bookmarks[0] if len(bookmarks) == 1 else None
         if bookmarks[1:]:
             self.advice = (
                 f"No bookmark moves along, because there are several: {summary(bookmarks)}"
@@ -49,12 +38,12 @@ class MergeTrial(JjTrial):
             )
 
     def _work_out(self) -> None:
-        changes, head, is_merge = self._changes, self._checkout.head, self._method == "merge"
-        result = self._joined(head, [changes.tip]) if is_merge else self._copied()
+        changes, head = self._changes, self._checkout.head
+        result = self._plan.build(self, changes.tip, changes.workspace.name)
         self._arrive_at(head, result, result.id)
         self._is_drafted = result.id not in (changes.head, *changes.lineage.theirs)
         self.edited = {*self.edited, *changes.target.changed_among(self.paths)}
-        self.is_empty = result.id == head or not (self.paths or is_merge)
+        self.is_empty = result.id == head or self._plan.is_pointless(self.paths)
         self.note["bookmark"] = self._branch
 
     def _read(self, commit: str) -> Commit:
@@ -62,29 +51,26 @@ class MergeTrial(JjTrial):
         is_drafted = commit == changes.tip and commit not in (changes.head, changes.own.top.id)
         return (changes.draft.jj if is_drafted else self._backend.reader).log(commit)[0]
 
-    def _joined(self, head: str, others: list[str]) -> Commit:
-        """The merge, or where one commit has all the others, that one."""
+    def join(self, others: Sequence[str], message: str) -> Commit:
+        head = self._checkout.head
         others = [it for it in others if not self._trees.is_ancestor(it, head)]
         if not others or (not others[1:] and self._trees.is_ancestor(head, others[0])):
             return self._read(others[0] if others else head)
-        is_work = others == [self._changes.tip]
-        message = f"Merge {self._changes.workspace.name if is_work else others[0][:12]}"
-        return self._changes.draft.new([head, *others], (is_work and self._message) or message)
+        return self._changes.draft.new([head, *others], message)
 
-    def _copied(self) -> Commit:
-        """Other people's commits land as they are, and the work goes on top."""
-        changes, lineage = self._changes, self._changes.lineage
-        onto = self._joined(changes.target.head, lineage.theirs)
-        if changes.start == changes.tip:
-            return onto
-        if self._method == "rebase":
-            if changes.start == onto.id:
-                return self._read(changes.tip)
-            return changes.draft.copy(f"{changes.start}..{changes.tip}", onto.id)[0]
-        subjects = (f"* {it.subject}" for it in reversed(lineage.own))
-        message = self._message or "\n".join([f"Squash {changes.workspace.name}", "", *subjects])
-        squashed = changes.draft.replay(changes.start, changes.tip, onto.id, message)
-        return onto if squashed.is_empty else squashed
+    def copy(self, onto: Commit) -> Commit:
+        start, tip = self._changes.lineage.start, self._changes.tip
+        if start in (tip, onto.id):
+            return onto if start == tip else self._read(tip)
+        return self._changes.draft.copy(f"{start}..{tip}", onto.id)[0]
+
+    def squash(self, onto: Commit, message: str) -> Commit:
+        start, tip = self._changes.lineage.start, self._changes.tip
+        made = onto if start == tip else self._changes.draft.replay(start, tip, onto.id, message)
+        return onto if made.is_empty else made
+
+    def subjects(self) -> list[str]:
+        return [it.subject for it in reversed(self._changes.lineage.own)]
 
     def _bookmarks(self) -> list[str]:
         """Those of the main checkout, without any that is a workspace's or came with its work."""
@@ -99,16 +85,14 @@ class MergeTrial(JjTrial):
     @cached_property
     def _arrivals(self) -> dict[str, list[str]]:
         """For the change ids of the last results: the bookmarks that were on them already."""
-        file = self._backend.context.state / _ARRIVALS
-        return json.loads(file.read_bytes()) if file.is_file() else {}
+        return dict(read_json(self._backend.context.state / _ARRIVALS, {}))
 
     def _note_arrivals(self) -> None:
         if self._workspace or not self.result.bookmarks:
             return
         names = sorted({*self.result.bookmarks} - Remote(self._backend).trunk_names)
-        kept = [*self._arrivals.items(), (self.result.change, names)][-_LANDINGS_KEPT:]
-        content = json.dumps(dict(kept)).encode()
-        write_atomically(self._backend.context.state / _ARRIVALS, content, 0o666, flush=True)
+        kept = [*self._arrivals.items(), (self.result.change, names)][-_ARRIVALS_KEPT:]
+        write_json(self._backend.context.state / _ARRIVALS, dict(kept), flush=True)
 
     def require_sound_history(self) -> None:
         self._require_none_divergent()
@@ -121,10 +105,10 @@ class MergeTrial(JjTrial):
             others = f"({versions([it.change])} ~ {it.id})"
             landed = jj.ids(f"{others} & ::{head}")
             if landed or jj.ids(f"{it.id} & ::{sources(changes.workspace)}"):
-                raise Refused(
-                    f"nothing was merged, because {self._name} is built on a divergent commit: {it}"
-                    "\nTo move the work to its other version, run there: jj rebase --source"
-                    f" 'roots({it.id[:12]}..@)' --onto {(landed or jj.ids(others))[0][:12]}"
+                raise refusals.not_merged(
+                    f"{changes.workspace.name} is built on a divergent commit: {it}",
+                    "To move the work to its other version, run there: jj rebase --source"
+                    f" 'roots({it.id[:12]}..@)' --onto {(landed or jj.ids(others))[0][:12]}",
                 )
 
     def _require_no_conflicts(self) -> None:
@@ -132,24 +116,23 @@ class MergeTrial(JjTrial):
         if self.conflicts or self.is_empty:
             return
         jj = self._changes.draft.jj if self._is_drafted else self._backend.reader
-        found = jj.log(f"{self._checkout.head}..{self.result.id} & conflicts()")
-        if found:
-            raise Refused(
-                "nothing was merged, because a commit on the way would have conflicts in"
-                f" {summary(found[-1].conflicts)}\nThe end result has none. Run: workpen merge"
-                f" --squash {self._name}"
-            )
+        if found := jj.log(f"{self._checkout.head}..{self.result.id} & conflicts()"):
+            why = f"a commit on the way would have conflicts in {summary(found[-1].conflicts)}"
+            raise refusals.needs_option(self._changes.workspace, f"{why}; the end result has none")
+
+    @property
+    def added(self) -> Collection[str]:
+        return self._changes.added_by(self.result.id)
 
     def check_out(self, folder: Path) -> None:
         self._changes.check_out_commit(self.result.id, folder)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
-        changes, facts = self._changes, stored(self._changes.workspace)
+        changes = self._changes
         # jj takes a workspace for stale if a short line of operations joins a long one beside it,
         # as it would after a long `check`. So the same result is made again, in a new draft.
         if self._is_drafted and changes.draft.is_behind:
             changes.renew_draft()
             self._work_out()
         self._note_arrivals()
-        landing = Landing(base=changes.lineage.bases[0], tip=changes.tip, result=self.result.change)
-        facts["landed"] = [*facts["landed"], landing][-_LANDINGS_KEPT:]
+        changes.lineage.note_merge(self.result.id, change=self.result.change)

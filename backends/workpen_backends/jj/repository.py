@@ -4,7 +4,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
-from workpen import Workspace
+from workpen import Landed, Workspace
+from workpen_backends.git_common.requests import StoredRequest
 from workpen_backends.jj import JujutsuBackend, layout
 from workpen_backends.jj.checkout import Checkout, MainCheckout
 from workpen_backends.jj.colocation import Colocation
@@ -16,20 +17,15 @@ TURN = "operations"
 _MAIN = "the main checkout"
 
 
-class Landing(TypedDict):
-    base: str
-    tip: str
-    """The work that was merged lies between these two commits."""
-    result: str
-    """The change id of what the target got, which lasts if the user rebases it."""
-
-
 class Stored(TypedDict):
     name: str
     """What jj calls the workspace."""
     bases: list[str]
     """The change ids of what it was made from or synced with, which is other people's work."""
-    landed: list[Landing]
+    followed: NotRequired[list[str]]
+    """The bookmarks that the last of those may have been taken from."""
+    landed: list[Landed]
+    request: NotRequired[StoredRequest]
     pushed: NotRequired[str | None]
     """The commit that was last published, if it had any work."""
     settings_file: NotRequired[str]
@@ -41,6 +37,13 @@ def stored(workspace: Workspace) -> Stored:
     return cast(Stored, workspace.data)
 
 
+def note_base(workspace: Workspace, base: Commit, revision: str) -> None:
+    """`revision` is how the user has named it."""
+    facts, named = stored(workspace), revision.partition("@")[0].strip('"')
+    facts["bases"].append(base.change)
+    facts["followed"] = {"head": base.bookmarks, "fresh": []}.get(revision, [named])
+
+
 class JjRepository(JujutsuBackend):
     @cached_property
     def folder(self) -> Path:
@@ -48,7 +51,7 @@ class JjRepository(JujutsuBackend):
 
     @cached_property
     def git(self) -> Git:
-        return Git(layout.git_dir(self.folder), self.context.source)
+        return Git(self.context.source, layout.git_dir(self.folder))
 
     @cached_property
     def trees(self) -> Trees:

@@ -1,9 +1,10 @@
 """Running jj in exactly the workspace that is meant, and git on jj's store."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -122,16 +123,33 @@ class Jj:
 
 @dataclass(frozen=True)
 class Git:
-    git_dir: Path
     folder: Path
+    git_dir: Path
 
-    def __call__(self, *args: str, index: Path | None = None, **options: Any) -> Result:
+    def __call__(
+        self,
+        *args: str,
+        index: Path | None = None,
+        config: Mapping[str, str] | None = None,
+        env: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> Result:
         """Without an `index`, git sees an empty one: the user's is never read or written."""
-        env = _GIT_VARIABLES | {"GIT_INDEX_FILE": str(index or self.git_dir / "workpen-no-index")}
-        settings = ("-c", "core.fsmonitor=false", "-c", "core.splitIndex=false")
-        argv = ["git", f"--git-dir={self.git_dir}", "--work-tree=.", *settings, *args]
+        index = index or self.git_dir / "workpen-no-index"
+        variables = {**_GIT_VARIABLES, **(env or {}), "GIT_INDEX_FILE": str(index)}
+        settings = {"core.fsmonitor": "false", "core.splitIndex": "false", **(config or {})}
+        flags = (word for key, value in settings.items() for word in ("-c", f"{key}={value}"))
+        argv = ["git", f"--git-dir={self.git_dir}", "--work-tree=.", *flags, *args]
         label, shown = f"git {args[0]}", ["git", *args]
-        return run(argv, cwd=self.folder, env=env, label=label, shown=shown, **options)
+        return run(argv, cwd=self.folder, env=variables, label=label, shown=shown, **options)
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        entries = (it.partition("\n") for it in self("config", "--list", "-z").fields)
+        return {key: value if is_set else "true" for key, is_set, value in entries}
+
+    def commit(self, name: str) -> str | None:
+        return self("rev-parse", "--verify", "-q", f"{name}^{{commit}}", ok=(0, 1)).text or None
 
 
 def quoted(text: str) -> str:

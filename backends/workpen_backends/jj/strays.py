@@ -25,7 +25,7 @@ def abandoned(
     if not tips:
         return []
     main = repository.checkout(None).head
-    landed = (it["tip"] for it in Lineage(repository, workspace, checkout.head, main).landings)
+    landed = (it["tip"] for it in Lineage(repository, workspace, checkout.head, main).recorded)
     hidden = jj.log(f"{union([sources(workspace), 'visible_heads()', *landed])}..{union(tips)}")
     visible = {it.change for it in jj.log(versions(it.change for it in hidden))}
     if not (gone := [it for it in hidden if it.change not in visible and it.has_content]):

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workpen import overlapping
+from workpen import overlapping, request_number
+from workpen_backends.git_common.requests import dropped_by_author, is_own
 from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.landing import JjTrial
-from workpen_backends.jj.lineage import Lineage
-from workpen_backends.jj.repository import stored
+from workpen_backends.jj.remote import Remote
+from workpen_backends.jj.repository import note_base, stored
 from workpen_backends.jj.runner import Commit, exact
 
 if TYPE_CHECKING:
@@ -18,19 +19,25 @@ if TYPE_CHECKING:
 class SyncTrial(JjTrial):
     def __init__(self, changes: "JjChanges", onto: str | None) -> None:
         super().__init__(changes, changes.own, changes.workspace)
-        commit, head = self._backend.find_commit(changes.target, onto or "head"), changes.head
-        self.into = onto or "the main checkout"
-        self.is_empty = self._trees.is_ancestor(commit, head)
+        self._named, head, request = onto or "head", changes.head, None
+        if request_number(self._named) is not None:
+            request = Remote(self._backend).fetch_request(self._named)
+        commit = (
+            request["head"] if request else self._backend.find_commit(changes.target, self._named)
+        )
+        self.into, self._request = onto or "the main checkout", request
+        self._lineage = lineage = changes.lineage_to(commit)
+        lineage.replaced = dropped_by_author(changes.workspace, request, head, lineage.is_ancestor)
+        self.is_empty = lineage.is_up_to_date
         if self.is_empty:
             return
         (self._onto,) = self._backend.reader.log(commit)
-        self._lineage = lineage = Lineage(self._backend, changes.workspace, head, commit)
         if rebased := self._rebased():
             self._roots, self._is_drafted = f"roots({lineage.own_revisions} | @)", False
         below = rebased or self._merged()
         files = changes.draft.replay(head, changes.tip, below.id) if changes.needs_commit else below
         self._arrive_at(changes.tip, files, commit if rebased else below.id)
-        self.note["leaves_commits"] = bool(rebased and lineage.is_copied)
+        self.note["leaves_commits"] = bool(rebased and lineage.replays)
         self._incoming = self._trees.differing(head, below.id)
         self.conflicts = {*self.conflicts, *below.conflicts}
         self.edited = {*self.edited, *changes.scope.skip}
@@ -39,32 +46,35 @@ class SyncTrial(JjTrial):
             self.advice += ", and move each into the merge commit with: jj squash FILE"
 
     def _rebased(self) -> Commit | None:
-        """The new head, if a rebase rewrites nothing that others have, and meets no conflict."""
-        lineage, workspace = self._lineage, self._changes.workspace
-        if lineage.reverted or lineage.theirs or lineage.has_merges:
+        """The new head, unless the sync has to merge."""
+        lineage = self._lineage
+        if not lineage.sync_may_rebase(self._is_shared):
             return None
         if not lineage.own:
             return self._onto
-        others = f"(working_copies() ~ @) | bookmarks({exact(str(workspace.branch))})"
-        shared = f"immutable() | ::(remote_bookmarks() | tags() | {others})"
-        if self._checkout.jj.without_snapshot.ids(f"{lineage.own_revisions} & ({shared})"):
-            return None
         copies = self._changes.draft.copy(lineage.own_revisions, self._onto.id)
         return None if any(it.conflicts for it in copies) else copies[0]
 
+    def _is_shared(self) -> bool:
+        others = f"(working_copies() ~ @) | bookmarks({exact(str(self._changes.workspace.branch))})"
+        shared = f"immutable() | ::(remote_bookmarks() | tags() | {others})"
+        jj, lineage = self._checkout.jj.without_snapshot, self._lineage
+        return bool(lineage.own and jj.ids(f"{lineage.own_revisions} & ({shared})"))
+
     def _merged(self) -> Commit:
         changes, files = self._changes, ""
-        if not self._lineage.is_plain:
-            start = changes.start_of(self._lineage)
-            files = changes.draft.replay(start, changes.head, self._onto.id).id
+        if self._lineage.replays:
+            files = changes.draft.replay(self._lineage.start, changes.head, self._onto.id).id
         return changes.draft.new([changes.head, self._onto.id], f"Merge {self.into}", files)
 
     def prepare(self, checkout: Callable[[], Path]) -> None:
-        """The workspace's own published branch is no base: what is on it stays its work."""
+        """Its own request or published branch is no base: what is on it stays its work."""
         workspace = self._changes.workspace
         branch = f"remote_bookmarks({exact(str(workspace.branch))})"
-        if not self._backend.reader.ids(f"{self._onto.id} & {branch}"):
-            stored(workspace)["bases"].append(self._onto.change)
+        if self._request and is_own(workspace, self._request):
+            stored(workspace)["request"] = self._request
+        elif not self._backend.reader.ids(f"{self._onto.id} & {branch}"):
+            note_base(workspace, self._onto, self._named)
 
     def _before_rebase(self, checkout: Checkout) -> None:
         """jj merges only the files that it tracks."""

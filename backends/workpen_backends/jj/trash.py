@@ -4,7 +4,15 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import CommandFailed, Refused, Workspace, delete_tree, log, replace_with_copy
+from workpen import (
+    CommandFailed,
+    Refused,
+    Workspace,
+    branch_beside,
+    delete_tree,
+    log,
+    replace_with_copy,
+)
 from workpen_backends.jj import layout
 from workpen_backends.jj.create import Create
 from workpen_backends.jj.draft import Draft
@@ -50,10 +58,7 @@ class Trash(Create):
         if self.reader.ids(f"{head} & ::bookmarks({exact(name)})"):
             return
         if self.reader.ids(f"bookmarks({exact(name)}) ~ ::{head}") or self._is_mains(name):
-            name = f"{name}-{workspace.id}"
-            log.warning(
-                "%s has moved on or is in use; the commits are on %s", workspace.branch, name
-            )
+            name = branch_beside(workspace)
         self.outside("bookmark", "set", "-r", head, "--", quoted(name))
 
     def _is_mains(self, bookmark: str) -> bool:

@@ -1,7 +1,10 @@
 """Comparing commits' files, by git, which is quicker at that than jj and can name every path."""
 
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from workpen import LARGE_FILE, FileMode, batches, file_diff, merge_text
@@ -43,6 +46,20 @@ class Trees:
         pathspecs = (f":(literal){folder}/" if folder else "." for folder in folders)
         entries = self._git("ls-tree", "-z", tree_of(commit), "--", *pathspecs).fields
         return [it.partition("\t")[2] for it in entries if it.split()[1] == "blob"]
+
+    @contextmanager
+    def index_of(self, commit: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as scratch:
+            self._git("read-tree", tree_of(commit), index=(index := Path(scratch, "index")))
+            yield index
+
+    def added_by(self, tip: str, known: str) -> list[str]:
+        """The files that any commit adds that neither `known` nor a remote has."""
+        if tip == ROOT:
+            return []
+        commits = self._git("rev-list", tip, "--not", *{known} - {ROOT}, "--remotes", "--").stdout
+        options = ("-r", "-z", "-c", "--root", "--name-only", "--no-commit-id", "--diff-filter=A")
+        return self._git("diff-tree", *options, "--stdin", input=commits).fields
 
     def _is_ancestor(self, older: str, newer: str) -> bool:
         if older in (ROOT, newer) or newer == ROOT:

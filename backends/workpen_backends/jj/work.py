@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from workpen import Status, Work, Workspace
 from workpen_backends.jj.checkout import squash_command
-from workpen_backends.jj.lineage import Lineage, holders
+from workpen_backends.jj.lineage import Lineage, holders, sources
 from workpen_backends.jj.remote import UPSTREAM
 from workpen_backends.jj.repository import JjRepository, stored
-from workpen_backends.jj.runner import Commit
+from workpen_backends.jj.runner import Commit, union, versions
 from workpen_backends.jj.strays import abandoned, set_aside, way_back
 
 
@@ -47,10 +47,18 @@ class Inspect(JjRepository):
             for target in self.reader.ids(f"{main} | {UPSTREAM}")
         )
         if is_squashed or not unmerged:
-            was_sent = is_squashed or lineage.landings or facts.get("pushed")
-            return Status(work, bool(was_sent and not lineage.reverted), branch=workspace.branch)
+            was_sent = is_squashed or lineage.recorded or facts.get("pushed")
+            return Status(work, bool(was_sent and lineage.are_whole), branch=workspace.branch)
         if not workspace.branch_state.stays:
-            held = Lineage(self, workspace, head, holders(workspace, top.id))
-            work += (Work("commit", str(it)) for it in held.own if it.has_content)
+            work += (Work("commit", str(it)) for it in self._only_here(workspace, top))
         is_published = bool(self.reader.ids(f"{head} & ::remote_bookmarks()"))
         return Status(work, branch=workspace.branch, unmerged=len(unmerged), published=is_published)
+
+    def _only_here(self, workspace: Workspace, top: Commit) -> list[Commit]:
+        """The own commits that nothing else holds, as they are or as a merge has copied them."""
+        held, merges = holders(workspace, top.id), stored(workspace)["landed"]
+        copies = self.reader.log(f"{versions(it['change'] for it in merges)} & ::{held}")
+        standing = {it.change for it in copies}
+        tips = (f"present({it['tip']})" for it in merges if it["change"] in standing)
+        found = self.reader.log(f"{union([held, sources(workspace), *tips])}..{top.parents[0]}")
+        return [it for it in found if it.has_content]

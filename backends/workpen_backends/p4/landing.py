@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from workpen import Conflict, Snapshot, Trial, Unsupported, ancestors, argument, copy_file
+from workpen import Snapshot, Trial, Unsupported, ancestors, argument, copy_file, refusals
 from workpen_backends.p4.client import Open
 from workpen_backends.p4.content import Content
 
@@ -38,7 +38,7 @@ class FileTrial(Trial):
 
 def require_unchanged(changed: Iterable[str]) -> None:
     if paths := list(changed):
-        raise Conflict("nothing was changed, because these changed meanwhile", paths, "Try again")
+        raise refusals.edited(paths)
 
 
 def refuse_integrations(name: str, opened: Collection[Open], verb: str) -> None:

@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from workpen import ancestors, batches, delete_tree, is_folder, overlapping
+from workpen import ancestors, batches, delete_tree, is_folder, overlapping, refusals
 from workpen_backends.svn import paths
-from workpen_backends.svn.landing import changed_meanwhile
 from workpen_backends.svn.node import Node
 from workpen_backends.svn.origins import Origin
 from workpen_backends.svn.runner import Svn, target
@@ -92,6 +91,6 @@ def _write(svn: Svn, path: str, node: Node) -> None:
     else:
         place.touch(0o777 if "svn:executable" in node.properties else 0o666)
         if not node.text.write(place):
-            raise changed_meanwhile(path)
+            raise refusals.edited([path])
         if mode is not None:
             place.chmod(mode)

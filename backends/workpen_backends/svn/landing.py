@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from workpen import Conflict, Trial, ancestors, copy_file, delete_tree, link_or_copy
+from workpen import Conflict, Trial, ancestors, copy_file, delete_tree, link_or_copy, refusals
 from workpen_backends.svn import database, rows
 from workpen_backends.svn.draft import FOLDER, Draft, share_pristines, signature
 
@@ -74,7 +74,7 @@ class DraftTrial(Trial):
         draft, now = self.draft, signature(self.draft.original, path)
         is_made_anyway = now == FOLDER == signature(draft.svn.folder, path)
         if now != draft.seen.get(path) and not is_made_anyway:
-            raise changed_meanwhile(path)
+            raise refusals.edited([path])
 
     def _write_files(self, root: Path, check: Callable[[str], None]) -> None:
         source = self.draft.svn.folder
@@ -99,10 +99,6 @@ class DraftTrial(Trial):
                 if os.path.lexists(root / path):
                     check(path)
                 partial.replace(root / path)
-
-
-def changed_meanwhile(path: str) -> Conflict:
-    return Conflict("nothing was changed, because this was edited meanwhile", [path], "Try again")
 
 
 def recover(root: Path, note: Note, scratch: Path) -> bool | None:

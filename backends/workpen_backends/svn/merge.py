@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Scope, delete_tree
+from workpen import Scope, delete_tree, refusals
 from workpen_backends.svn import locks, origins, paths
 from workpen_backends.svn.apply import Wanted, apply, deleted_for_now
 from workpen_backends.svn.draft import Draft, duplicate, signature
-from workpen_backends.svn.landing import DraftTrial, changed_meanwhile
+from workpen_backends.svn.landing import DraftTrial
 from workpen_backends.svn.node import MERGEINFO
 from workpen_backends.svn.own_work import OwnWork
 from workpen_backends.svn.scan import Scan
@@ -94,7 +94,7 @@ class MergeTrial(DraftTrial):
         draft = Draft(self._target.svn, folder, files, is_whole=self._has_commits)
         for path in self._outcome:
             if draft.seen[path] != self._seen[path]:
-                raise changed_meanwhile(path)
+                raise refusals.edited([path])
         return draft
 
     @cached_property

@@ -23,7 +23,8 @@ class Branching(Protocol):
     def fetch_branch(self, workspace: Workspace, name: str) -> str | None:
         """The server's tip of a branch that is not here, brought in to serve as a base.
 
-        Unless `branch_state.is_chosen`, only of one that is known to have been published.
+        Unless `branch_state.is_chosen`, only of one that is known to have been published. If this
+        raises `Unreachable`, the user gets a notice and the branch is made anew.
         """
         return None
 
@@ -68,7 +69,7 @@ def plan(backend: IsolationBackend, workspace: Workspace, reuse: bool) -> None:
     if not (name and isinstance(backend, Branching)):
         return
     if (tip := backend.branch_tip(workspace, name)) is None:
-        if (reuse or is_chosen) and (published := backend.fetch_branch(workspace, name)):
+        if (reuse or is_chosen) and (published := _fetch(backend, workspace, name)):
             workspace.base, workspace.fork = published, backend.fork_of(workspace, published)
         return
     with backend.context.lock():
@@ -80,6 +81,14 @@ def plan(backend: IsolationBackend, workspace: Workspace, reuse: bool) -> None:
     fork, state = None if is_chosen else backend.context.forks.get(name), workspace.branch_state
     workspace.base, workspace.fork = tip, fork or backend.fork_of(workspace, tip)
     state.ours, state.reused = bool(fork) and not backend.shares_branches, True
+
+
+def _fetch(backend: Branching, workspace: Workspace, name: str) -> str | None:
+    try:
+        return backend.fetch_branch(workspace, name)
+    except Unreachable as error:
+        log.warning("%s is made anew, because the remote was not asked: %s", name, error)
+        return None
 
 
 def make(backend: IsolationBackend, workspace: Workspace, save: Callable[[], None]) -> None:
@@ -111,7 +120,7 @@ def make_for_publish(
     note_tip(backend, workspace)
     drop(backend, workspace, force=False)  # what an interrupted publish has left
     if backend.branch_tip(workspace, name):
-        name = f"{name}-{workspace.id}"
+        name = _second_name(workspace, name)
     workspace.branch = name
     make(backend, workspace, save)
     backend.switch_branch(workspace, name)
@@ -174,7 +183,7 @@ def bring_back(backend: IsolationBackend, workspace: Workspace) -> None:
         else:
             is_back = present == tip and not backend.branch_checkout(workspace)
         if not is_back:
-            name = f"{name}-{workspace.id}"
+            name = _second_name(workspace, name)
             exists = backend.branch_tip(workspace, name)  # made by an interrupted restore
             if not (exists or backend.move_branch(workspace, name, None, tip)):
                 log.warning("the branch is not restored, because its commit %s is gone", tip)
@@ -184,6 +193,17 @@ def bring_back(backend: IsolationBackend, workspace: Workspace) -> None:
             workspace.branch, state.ours = name, True
         if state.ours:
             backend.context.set_fork(name, workspace.fork)
+
+
+def branch_beside(workspace: Workspace) -> str:
+    """Where a removal keeps the commits if their own branch cannot take them. Tells the user."""
+    name = _second_name(workspace, str(workspace.branch))
+    log.warning("%s has moved on or is in use; the commits are on %s", workspace.branch, name)
+    return name
+
+
+def _second_name(workspace: Workspace, name: str) -> str:
+    return f"{name}-{workspace.id}"
 
 
 @contextmanager

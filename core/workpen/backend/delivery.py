@@ -5,10 +5,11 @@ Paths are `/`-separated and start at the top of a checkout, which itself is ".".
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
+from workpen.backend.sparse import ancestors
 from workpen.errors import Unsupported
 from workpen.model import Work, Workspace
 
@@ -161,6 +162,11 @@ class Changes(ABC):
         With `against`, compare that workspace's files with this one's, where either has work.
         A file above `LARGE_FILE` is named as binary, and never held in memory.
         """
+
+    @staticmethod
+    def limited(files: Iterable[str], paths: Sequence[str]) -> set[str]:
+        """For `diff`: those of the files that its `paths` ask for."""
+        return {it for it in files if not paths or not {".", it, *ancestors(it)}.isdisjoint(paths)}
 
     @abstractmethod
     def trial(self, method: Method, message: str | None) -> Trial:

@@ -8,8 +8,8 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from workpen import BackendUnavailable
-from workpen_backends.git.forges.address import Address
-from workpen_backends.git.forges.client import (
+from workpen_backends.git_common.forges.address import Address
+from workpen_backends.git_common.forges.client import (
     Client,
     NewPull,
     Pull,

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 from workpen import CommandFailed, Result, failure, redact, run
-from workpen_backends.git.forges.address import Address
+from workpen_backends.git_common.forges.address import Address
 
 Variables = Mapping[str, str | None]
 

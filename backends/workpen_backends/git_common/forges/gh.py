@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
-from workpen_backends.git.forges.address import Address
-from workpen_backends.git.forges.client import Client, NewPull, Pull, Repository, Variables
+from workpen_backends.git_common.forges.address import Address
+from workpen_backends.git_common.forges.client import Client, NewPull, Pull, Repository, Variables
 
 _TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _QUIET: Variables = {
