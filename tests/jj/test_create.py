@@ -133,6 +133,17 @@ def test_a_workspace_inside_the_checkout_is_seen_by_neither_jj_nor_git(repo):
     assert (repo.jj("diff", "--summary"), repo.git("status", "--porcelain")) == ("", "")
 
 
+def test_a_chosen_branch_that_git_would_refuse_gets_no_other_name(workspaces):
+    with pytest.raises(UsageError, match="does not allow"):
+        workspaces.create("job", branch="a..b")
+
+
+def test_a_chosen_branch_is_made_anew_in_an_outage(repo, workspaces, caplog):
+    repo.jj("git", "remote", "set-url", "origin", "http://127.0.0.1:1/repo.git")
+    assert workspaces.create(branch="login", base="head").branch == "login"
+    assert "made anew" in caplog.text
+
+
 def test_one_branch_serves_one_workspace(workspaces):
     workspaces.create("one", branch="login")
     with pytest.raises(NameTaken, match="checked out"):

@@ -87,6 +87,8 @@ class Create(JjRepository):
             self._import_users_refs()
         ref = f"refs/heads/{workspace.branch}"
         if self.git("check-ref-format", ref, ok=(0, 1)).status:
+            if workspace.branch_state.is_chosen:
+                raise UsageError(f"git does not allow a branch named {workspace.branch!r}")
             workspace.branch = f"workpen-{workspace.id}"
         name = f"{workspace.name}-{workspace.id[:8]}"
         workspace.data.update(Stored(name=name, bases=[], landed=[]))
