@@ -75,7 +75,9 @@ def test_fresh_follows_trunk_and_survives_an_outage_but_not_an_error(repo, works
 
 def test_a_bad_base_is_refused_and_leaves_nothing(repo, workspaces):
     said = {"nothing": "no revision", "(": "no revision", "all()": "commits", "@": "working copy"}
-    for base, words in (said | {"root()": "no commit yet", "#12": "--branch"}).items():
+    for base, words in (
+        said | {"root()": "no commit yet", "#12": "no pull or merge request"}
+    ).items():
         with pytest.raises(UsageError, match=words):
             workspaces.create("job", base=base)
     assert_nothing_left(repo, workspaces)
@@ -129,6 +131,17 @@ def test_an_agents_commit_leaves_out_links_and_what_setup_made(repo):
 def test_a_workspace_inside_the_checkout_is_seen_by_neither_jj_nor_git(repo):
     repo.open(root="agents [1]").create("job")
     assert (repo.jj("diff", "--summary"), repo.git("status", "--porcelain")) == ("", "")
+
+
+def test_a_chosen_branch_that_git_would_refuse_gets_no_other_name(workspaces):
+    with pytest.raises(UsageError, match="does not allow"):
+        workspaces.create("job", branch="a..b")
+
+
+def test_a_chosen_branch_is_made_anew_in_an_outage(repo, workspaces, caplog):
+    repo.jj("git", "remote", "set-url", "origin", "http://127.0.0.1:1/repo.git")
+    assert workspaces.create(branch="login", base="head").branch == "login"
+    assert "made anew" in caplog.text
 
 
 def test_one_branch_serves_one_workspace(workspaces):

@@ -80,6 +80,8 @@ class Copier:
                 date = self._own_date(before.st_size) if date is None else date
                 os.utime(writer if _BY_DESCRIPTOR else f"{self._target}/{path}", ns=(date, date))
                 it = os.fstat(writer)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, f"{self._target}/{path}") from error
             finally:
                 os.close(writer)
             if digest and not is_from_memory and os.fstat(reader).st_ctime_ns != before.st_ctime_ns:
