@@ -26,6 +26,9 @@ def make_venv(repo, folder):
     finder = f"import sys\nsys.path.append({str(repo.path / 'src')!r})\n"
     packages = next(folder.glob("lib/*/site-packages"))
     write(packages, {"_editable_impl_shop.py": finder, "shop.pth": "import _editable_impl_shop\n"})
+    # Poetry lists absolute paths here, and deletes them when it installs the project again.
+    write(packages, {"shop-1.dist-info/RECORD": f"{folder}/bin/shop,,\n"})
+    write(packages, {"generated/client.py": f"SCHEMA = '{repo.path}/src'\n"})
     assert sh(folder / "bin/shop", env={}) == f"{repo.path}/src/shop.py {folder}"
 
 
@@ -43,6 +46,9 @@ def test_a_copied_venv_runs_the_workspaces_code(repo, tmp_path, how):
     assert (
         sh("bash", "-c", ". .venv/bin/activate; which python", cwd=own) == f"{own}/.venv/bin/python"
     )
+    (packages,) = own.glob(".venv/lib/*/site-packages")
+    assert (packages / "shop-1.dist-info/RECORD").read_text() == f"{own}/.venv/bin/shop,,\n"
+    assert (packages / "generated/client.py").read_text() == f"SCHEMA = '{own}/src'\n"
     workspaces.remove("ab")
 
 
@@ -105,6 +111,12 @@ def test_a_short_path_is_replaced_only_in_text_that_names_a_file_in_it():
     route = b"route('/etc/no such file'); base = '/etc'"
     assert moves.text(route, holds_paths=False) == route
     assert moves.text(b"-I/etc/passwd A=/etc", holds_paths=False) == b"-I/new/passwd A=/new"
+
+
+def test_a_path_in_a_url_moves():
+    moved = Moves({Path("/my projects/shop"): Path("/my projects/job")})
+    text = b"file:///my%20projects/shop '/my projects/shop/a' /backup/my projects/shop"
+    assert moved.text(text, holds_paths=True) == text.replace(b"shop", b"job", 2)
 
 
 def test_a_worktree_in_a_copy_does_not_act_on_its_original(repo, tmp_path, caplog):

@@ -30,9 +30,9 @@ _SECONDS_APART = 2 * 10**9
 _LARGEST_TEXT = 1 << 20
 _NAMES_ITS_PLACE = re.compile(
     r"(^|/)(\.bin/[^/]+|_[^/]*editable[^/]*\.py|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$"
-    r"|\.(pth|egg-link)$|/direct_url\.json$|^(bin|Scripts)/[^/]+$|^pyvenv\.cfg$"
+    r"|\.(pth|egg-link)$|/(direct_url\.json|RECORD)$|^(bin|Scripts)/[^/]+$|^pyvenv\.cfg$"
 )
-"""The files among installed packages that hold the path of their checkout."""
+"""The files among installed packages that are known to hold paths, in whatever spelling."""
 
 
 def copy_dependencies(source: Path, target: Path, paths: Iterable[str], checked_out: float) -> None:
@@ -49,7 +49,7 @@ def copy_dependencies(source: Path, target: Path, paths: Iterable[str], checked_
                 if is_folder(source / path):
                     Dependency(source, path, checked_out).copy(target, {})
                 else:
-                    _copy_one(source / path, place, moves, checked_out, is_package=False)
+                    _copy_one(source / path, place, moves, checked_out)
 
 
 class Dependency:
@@ -66,6 +66,8 @@ class Dependency:
         self._origin, self._checked_out = (source / path).resolve(), checked_out
         is_venv = os.path.isfile(self._origin / "pyvenv.cfg")
         self._has_packages = is_venv or os.path.basename(path) == "node_modules"
+        self._sign = os.fsencode(source if self._has_packages else f"/{source.name}")
+        """A file that holds this may name the checkout."""
         self._unreadable: list[str] = []
 
     def copy_ahead(self, place: Path) -> Contents:
@@ -85,7 +87,8 @@ class Dependency:
                 log.warning("%s is not copied, as it leads to the original's repository", original)
             else:
                 with suppress(FileNotFoundError, FileExistsError):
-                    _copy_one(original, place / name, moves, self._checked_out, self._has_packages)
+                    in_package = name if self._has_packages else None
+                    _copy_one(original, place / name, moves, self._checked_out, in_package)
         if names := [it for it in self._unreadable if os.path.lexists(self._origin / it)]:
             log.warning(
                 "not copied from %s, as they cannot be read: %s", self._path, summary(names)
@@ -105,7 +108,7 @@ class Dependency:
             (os.rmdir if had[name] == _FOLDER else os.unlink)(f"{place}/{name}")
 
         _make_folder(str(place), self._origin.stat())
-        orders, left, hint = [], [], os.fsencode(f"/{self._source.name}")
+        orders, left = [], []
         for name, info in found.items():
             if stat.S_ISDIR(info.st_mode):
                 kept[name] = _FOLDER
@@ -116,7 +119,8 @@ class Dependency:
                 left.append(name)
             else:
                 date = _date(info, self._checked_out, self._has_packages)
-                unless = b"" if self._has_packages or info.st_size > _LARGEST_TEXT else hint
+                may_be_text = info.st_size <= _LARGEST_TEXT and not name.endswith(".pyc")
+                unless = self._sign if may_be_text else b""
                 orders.append((name, name, info.st_mode & 0o777, date, b"", b"", unless))
         stage = f"copying {self._path}"
         copies = copy_files(self._origin, place, orders, progress=self._progress, stage=stage)
@@ -171,9 +175,10 @@ def _date(info: os.stat_result, checked_out: float, is_package: bool) -> int:
 
 
 def _copy_one(
-    original: Path, place: Path, moves: Moves, checked_out: float, is_package: bool
+    original: Path, place: Path, moves: Moves, checked_out: float, in_package: str | None = None
 ) -> None:
-    """Copy a file or a link, and re-point it."""
+    """Copy a file or a link, and re-point it. `in_package` is its path in a venv, say."""
+    is_package, holds_paths = bool(in_package), bool(_NAMES_ITS_PLACE.search(in_package or ""))
     info = original.lstat()
     if stat.S_ISLNK(info.st_mode):
         place.symlink_to(moves.link_target(original, place))
@@ -181,7 +186,7 @@ def _copy_one(
         return
     text = original.read_bytes() if info.st_size <= _LARGEST_TEXT else b"\0"
     date = _date(info, checked_out, is_package)
-    if b"\0" in text or (moved := moves.text(text, holds_paths=is_package)) == text:
+    if b"\0" in text or (moved := moves.text(text, holds_paths=holds_paths)) == text:
         copy_file(original, place)
     else:
         mode = info.st_mode & 0o777

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote_from_bytes
 
-_START = rb"(?:(?<![\w.+-])|(?<=-[A-Za-z]))"
-"""Where a path may begin: not inside another one, but perhaps after a flag such as -I."""
+_ROOT = rb"/(?:(?<![\w.+-]/)|(?<=-[A-Za-z]/))"
+"""The slash with which a path begins: not inside another one, but perhaps after a flag such as -I."""
 _REST = rb"[^\s\"':;,<>()\\]*"
 
 
@@ -32,14 +32,14 @@ class Moves:
 
     def text(self, text: bytes, *, holds_paths: bool) -> bytes:
         """Paths as they are, and in `file://` URLs. Without `holds_paths`, that is not known."""
-        for path in set(re.findall(_START + b"/" + _REST, text)):
+        for path in set(re.findall(_ROOT + _REST, text)):
             self._learn(path)
         places = {
             old: new for old, new in self._places.items() if holds_paths or _is_meant(old, text)
         }
-        places |= {_url(old): _url(new) for old, new in places.items()}
-        names = b"|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-        pattern = rb"%s(?:%s)(?![\w.+-])" % (_START, names)
+        places |= {_quoted(old): _quoted(new) for old, new in places.items() if _quoted(old) != old}
+        names = b"|".join(re.escape(it[1:]) for it in sorted(places, key=len, reverse=True))
+        pattern = rb"%s(?:%s)(?![\w.+-])" % (_ROOT, names)
         return re.sub(pattern, lambda found: places[found[0]], text) if places else text
 
     def _learn(self, path: bytes) -> None:
@@ -55,9 +55,9 @@ class Moves:
 
 def _is_meant(folder: bytes, text: bytes) -> bool:
     """`/app` is as likely a route, or the end of another path. Then the text must name a file."""
-    named = re.findall(_START + re.escape(folder) + rb"/[\w.]" + _REST, text)
+    named = re.findall(_ROOT + re.escape(folder[1:]) + rb"/[\w.]" + _REST, text)
     return folder.count(b"/") > 1 or any(map(os.path.lexists, named))
 
 
-def _url(path: bytes) -> bytes:
-    return b"file://" + quote_from_bytes(path, "/+").encode()
+def _quoted(path: bytes) -> bytes:
+    return quote_from_bytes(path, "/+").encode()
