@@ -183,6 +183,29 @@ def test_a_bad_pattern_is_refused(repo, pattern):
         repo.open(copy=[pattern])
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "true",
+        "echo b > build/deep/file",
+        "touch build/deep/new",
+        "rm build/deep/file",
+        "mv build/deep build/moved",
+        "mv build old.db; mv other.db build",
+        "ln -sfn elsewhere build/link",
+    ],
+)
+def test_one_change_since_the_spare_is_seen(repo, monkeypatch, change):
+    monkeypatch.setattr("workpen.system.dependencies._SETTLED", 0)
+    write(repo.path, {"build/deep/file": "a\n", "other.db/deep/file": "c\n"})
+    for folder in ("build", "other.db"):
+        (repo.path / folder / "link").symlink_to("deep")
+    workspaces = repo.open(copy=["build"])
+    workspaces.warm()
+    sh("sh", "-c", change, cwd=repo.path)
+    assert repo.files(workspaces.create().path / "build") == repo.files(repo.path / "build")
+
+
 def test_a_spare_whose_copy_was_touched_is_not_used(repo, monkeypatch):
     monkeypatch.setattr("workpen.system.dependencies._SETTLED", 0)
     write(repo.path, {"build/file": "good"})

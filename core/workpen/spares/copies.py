@@ -41,14 +41,14 @@ def make(project: Project, workspace: Workspace, checked_out: float) -> list[str
     ahead, copied = workspace.home / _AHEAD, []
     made = files.read_json(ahead / _LIST, {})
     for folder in _wanted(project, workspace, workspace.path):
-        from workpen.system.dependencies import Dependency
+        from workpen.system.dependencies import NOTHING, Contents, Dependency
 
-        number, contents = made.get(folder, (None, {}))
+        number, contents = made.get(folder, (None, NOTHING))
         (workspace.path / folder).parent.mkdir(parents=True, exist_ok=True)
         if number:
             (ahead / number).rename(workspace.path / folder)
         dependency = Dependency(project.source, folder, checked_out, project.progress)
-        dependency.copy(workspace.path, contents)
+        dependency.copy(workspace.path, Contents(*contents))
         copied.append(folder)
     if ahead.exists():
         (ahead / _LIST).unlink(missing_ok=True)

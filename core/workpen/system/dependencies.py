@@ -11,16 +11,29 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from workpen.errors import log
 from workpen.model import Progress, summary
 from workpen.system.bulk_copy import BACKDATED, copy_files
 from workpen.system.cancel import checkpoint
 from workpen.system.files import copy_file, is_folder, through_link, walk
+from workpen.system.platform import sum_of_change_times
 from workpen.system.repointing import Moves
 
-Contents = dict[str, str]
-"""What a copy has: each folder, and each file with the inode and change time of its original."""
+
+class Contents(NamedTuple):
+    """How far a copy has come. It is stored as JSON."""
+
+    copied: dict[str, str]
+    """Each folder, and each file with the inode and change time of its original."""
+    left: list[str]
+    """What has to be copied one by one, once the checkout's place is known."""
+    times: int | None
+    """While the originals' change times have this sum, nothing has changed."""
+
+
+NOTHING = Contents({}, [], None)
 
 _FOLDER, _UNSURE = "folder", "unsure"
 _SETTLED = 2 * 10**9
@@ -47,7 +60,7 @@ def copy_dependencies(source: Path, target: Path, paths: Iterable[str], checked_
             with suppress(FileNotFoundError, FileExistsError, NotADirectoryError):
                 place.parent.mkdir(parents=True, exist_ok=True)
                 if is_folder(source / path):
-                    Dependency(source, path, checked_out).copy(target, {})
+                    Dependency(source, path, checked_out).copy(target, NOTHING)
                 else:
                     _copy_one(source / path, place, moves, checked_out)
 
@@ -72,13 +85,15 @@ class Dependency:
 
     def copy_ahead(self, place: Path) -> Contents:
         """Copy all that does not depend on where the checkout will be."""
-        return self._update(place, {})[0]
+        return self._update(place, {})
 
     def copy(self, target: Path, contents: Contents) -> None:
         """Make the folder in `target` as its original is now. It may have `contents` already."""
         place = target / self._path
         moves = Moves({self._origin: place, self._source: target})
-        for name in self._update(place, contents)[1]:
+        if not self._is_current(contents):
+            contents = self._update(place, contents.copied)
+        for name in contents.left:
             checkpoint()
             original = self._origin / name
             if not original.is_symlink() and not os.access(original, os.R_OK):
@@ -99,15 +114,22 @@ class Dependency:
         named = os.fsdecode(mark.read_bytes()).strip() if mark.is_file() else mark.name
         return (mark.parent / named.removeprefix("gitdir: ")).resolve().is_relative_to(self._origin)
 
-    def _update(self, place: Path, had: Contents) -> tuple[Contents, list[str]]:
-        """Return what `place` has now, and what is left to be copied one by one."""
-        settled, found = time.time_ns() - _SETTLED, self._listing()
+    def _is_current(self, contents: Contents) -> bool:
+        with suppress(OSError):
+            paths = (".", *contents.copied, *contents.left)
+            return bool(contents.times) and contents.times == sum_of_change_times(
+                self._origin, paths
+            )
+        return False
+
+    def _update(self, place: Path, had: dict[str, str]) -> Contents:
+        settled, top, found = time.time_ns() - _SETTLED, self._origin.stat(), self._listing()
         stamps = {name: _stamp(info) for name, info in found.items()}
         kept = {name: stamp for name, stamp in had.items() if stamps.get(name) == stamp}
         for name in sorted(had.keys() - kept.keys(), reverse=True):
             (os.rmdir if had[name] == _FOLDER else os.unlink)(f"{place}/{name}")
 
-        _make_folder(str(place), self._origin.stat())
+        _make_folder(str(place), top)
         orders, left = [], []
         for name, info in found.items():
             if stat.S_ISDIR(info.st_mode):
@@ -129,7 +151,10 @@ class Dependency:
                 kept[name] = stamps[name] if found[name].st_ctime_ns < settled else _UNSURE
             else:
                 left.append(name)
-        return kept, left
+        times = [info.st_ctime_ns for info in (top, *found.values())]
+        return Contents(
+            kept, left, None if self._unreadable or max(times) >= settled else sum(times)
+        )
 
     def _needs_a_look(self, name: str) -> bool:
         return name.endswith("/.git") or bool(self._has_packages and _NAMES_ITS_PLACE.search(name))

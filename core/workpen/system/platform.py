@@ -62,9 +62,9 @@ def command_line(argv: Sequence[str | Path]) -> Sequence[str | Path] | str:
 
 def is_junction(path: "Path | os.DirEntry[str]") -> bool:
     """Windows has these links to folders too, which Python takes for the folders themselves."""
-    with suppress(OSError):
-        return _WINDOWS and getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION
-    return False
+    if not _WINDOWS or not os.path.lexists(path):
+        return False
+    return getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION
 
 
 def is_in_memory(path: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote_from_bytes
 
 _ROOT = rb"/(?:(?<![\w.+-]/)|(?<=-[A-Za-z]/))"
-"""The slash with which a path begins: not inside another one, but perhaps after a flag such as -I."""
+"""The slash that begins a path: not inside another one, but perhaps after a flag such as -I."""
 _REST = rb"[^\s\"':;,<>()\\]*"
 
 
