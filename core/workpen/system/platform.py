@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import stat
 import subprocess
@@ -46,6 +47,19 @@ else:
 
     def unlock_descriptor(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+class Child(subprocess.Popen[bytes]):
+    """With a timeout, `Popen.wait` polls and sleeps, which adds a millisecond to most commands."""
+
+    def wait(self, timeout: float | None = None) -> int:
+        if sys.platform == "linux" and timeout and timeout > 0 and self.poll() is None:
+            with suppress(OSError, AttributeError):  # an old kernel, or a Python built for one
+                with open(os.pidfd_open(self.pid), "rb", buffering=0) as process:
+                    (ended := select.poll()).register(process)
+                    ended.poll(timeout * 1000)
+                timeout = 0
+        return super().wait(timeout)
 
 
 def command_line(argv: Sequence[str | Path]) -> Sequence[str | Path] | str:

@@ -117,7 +117,7 @@ def spawn(
     above = filter(None, (os.environ.get(locks.HELD_ABOVE), *locks.held_paths.get()))
     marks = {INTERNAL: None if theirs else "1", locks.HELD_ABOVE: "\n".join(above) or None}
     try:
-        return subprocess.Popen(
+        return platform.Child(
             platform.command_line(argv),
             cwd=cwd,
             env=environment({**(env or {}), **marks}),
