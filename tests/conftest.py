@@ -7,11 +7,33 @@ from support.git import GitCheckout
 pytest_plugins = ["support.servers"]
 
 _INHERITED = ("GIT_", "HG", "JJ_", "P4", "SVN_", "WORKPEN_", "XDG_", "CLAUDE", "ANTHROPIC")
+_SLOW_KINDS = ("bystanders", "differential", "faults", "power_cut", "random_use")
+_SLOW_FILES = ("test_real_client.py", "test_servers.py")
 
 
 def pytest_xdist_auto_num_workers():
     """Twice the cores, because many tests wait for a server or for the clock."""
     return min(2 * (os.cpu_count() or 1), 8)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """A bare `pytest` leaves out the slow tests. With any path, such as `tests`, they run too."""
+    slow = [item for item in items if _is_slow(item)]
+    for item in slow:
+        item.add_marker("slow")
+    if config.args_source != config.ArgsSource.ARGS:
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def _is_slow(item):
+    """Quick are the core, git, the hooks, and the contract's basic promises on every backend."""
+    folder, _, file = item.nodeid.removeprefix("tests/").partition("::")[0].rpartition("/")
+    contract = item.function.__module__.removeprefix("workpen.testing.")
+    if folder in ("hg", "jj", "p4", "svn"):
+        return contract != "promises"
+    return folder in ("forges", "upgrade") or contract in _SLOW_KINDS or file in _SLOW_FILES
 
 
 @pytest.fixture(autouse=True)
