@@ -149,3 +149,26 @@ def test_a_branch_given_as_the_base_is_pulled(repo, workspaces):
     assert workspaces.create(base="stable").base == fix
     assert workspaces.create(base="unheard-of").base == new
     assert repo.store() == before
+
+
+@pytest.mark.parametrize("kind", ["bookmark", "branch"])
+def test_in_an_outage_a_branch_goes_on_from_its_last_known_tip(
+    served, hg_server, tmp_path, caplog, kind
+):
+    url, other = served.hg("config", "paths.default"), tmp_path / "other"
+    hg(tmp_path, "clone", url, other)
+    configure(other, f"[paths]\ndefault = {url}")  # with its password
+    hg(other, kind, "feature")
+    tip = commit(other, {"theirs": "theirs\n"})
+    hg(other, "push", "--new-branch", *["--bookmark=feature"] * (kind == "bookmark"))
+    served.open().remove(served.open().create("first", branch="feature"))
+    with hg_server.stopped():
+        workspace = served.open().create("second", branch="feature")
+        assert caplog.text.count("cannot be reached") == 1
+        served.open().create("third", branch="unheard-of")
+        assert "unheard-of is made anew" in caplog.text
+    assert workspace.base == tip
+    commit(workspace.path, {"work": "work\n"})
+    served.open().publish(workspace)
+    hg(other, "pull")
+    assert hg(other, "cat", "--rev", "feature", "work") == "work"

@@ -4,7 +4,7 @@ from workpen import Branching, Workspace
 from workpen_backends.hg import kept, layout
 from workpen_backends.hg.bases import Bases
 from workpen_backends.hg.repository import stored
-from workpen_backends.hg.runner import nodes, on_branch
+from workpen_backends.hg.runner import Hg, nodes, on_branch
 
 _DROPPED = "branch"
 """Where a kept branch lies in the trash, once the workspace that reused it is removed."""
@@ -28,13 +28,21 @@ class Bookmarks(Bases, Branching):
         is_ahead = local and (not found or self.hg.is_ancestor(found[1], local))
         holder, tip = (self.hg, local) if is_ahead or not found else found
         if tip is None:
+            if remote.outage:
+                raise remote.outage
             return None
-        if holder.log(f"id({tip}) and {on_branch(name)}"):
-            facts["fetched_as"] = "branch"
-        else:
-            facts["fetched_as"] = "bookmark" if name in (remote.look_up(name) or ()) else "topic"
+        facts["fetched_as"] = self._kind(holder, tip, name)
         facts["pushed"] = {name: holder.log(f"only(id({tip}), id({self.fork_of(workspace, tip)}))")}
         return tip
+
+    def _kind(self, holder: Hg, tip: str, name: str) -> str:
+        """Read from the commit, so that the last known tip will do in an outage."""
+        if holder.log(f"id({tip}) and {on_branch(name)}"):
+            return "branch"
+        if holder.log(f"id({tip})", "{get(extras, 'topic')}") != [name]:
+            return "bookmark"
+        marks = None if self._remote.outage else self._remote.look_up(name)
+        return "bookmark" if name in (marks or ()) else "topic"  # as hg takes a name that is both
 
     def fork_of(self, workspace: Workspace, tip: str) -> str:
         main_line = nodes([workspace.base, *self.hg.parents()])

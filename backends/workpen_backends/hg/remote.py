@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from workpen import CommandFailed, ServerErrors, failure, read_json, write_json
+from workpen import CommandFailed, ServerErrors, Unreachable, failure, read_json, write_json
 from workpen_backends.hg import clones, layout, settings
 from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes, on_branch
@@ -34,6 +34,8 @@ class Remote:
         self._tips_file = self._context.state / "tips.json"
         self._published_file = self._context.state / "published.json"
         self._found: dict[str, Hg] = {}
+        self.outage: Unreachable | None = None
+        """Once the remote has failed to answer, `tip` does not wait for it again."""
 
     @cached_property
     def push_location(self) -> str | None:
@@ -55,7 +57,8 @@ class Remote:
         """
         if not self._hg.config.get("paths.default"):
             return None
-        self._context.refresh(lambda: self._fetch(name), name)
+        if not self.outage:
+            self._context.refresh(lambda: self._fetch_or_note_outage(name), name)
         tip = self.known_tips().get(name, "")
         if tip is None:
             return None
@@ -64,6 +67,13 @@ class Remote:
         marks = {mark: {node} for mark, node in layout.bookmarks(self._hg.root).items()}
         tip = self._hg.node(f"public() and {on_branch(name)} - {self._published(name, marks)}")
         return (self._hg, tip) if tip else None
+
+    def _fetch_or_note_outage(self, name: str) -> str | None:
+        try:
+            return self._fetch(name)
+        except Unreachable as error:
+            self.outage = error
+            raise
 
     def _fetch(self, name: str) -> str | None:
         tip = self._fetch_main_bookmark() if name == "default" else None
