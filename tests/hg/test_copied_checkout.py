@@ -86,3 +86,9 @@ def test_with_a_conversion_hg_writes_every_file(main, settings):
     assert copied(main, "head") == set()
     (workspace,) = main.open()
     assert (workspace.path / "same").read_bytes() != (main.path / "same").read_bytes()
+
+
+@pytest.mark.parametrize("hook", ["preupdate", "pre-update"])
+def test_a_hook_that_refuses_to_update_over_changes_sees_none(main, hook):
+    configure(main.path, f'[hooks]\n{hook} = test -z "$("$HG" status)"')
+    assert main.files(main.open().create(base="head").path) == main.files(main.path)

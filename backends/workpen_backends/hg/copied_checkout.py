@@ -36,6 +36,8 @@ def fill(context: Context, main: Hg, clone: Hg, node: str) -> bool:
     """Put a new clone on `node`, with some of its files. False if the clone is left as it was."""
     if not _UNUSUAL.isdisjoint(layout.requirements(clone.root)) or _may_convert(main):
         return False
+    if main.hooks_off("pre-update", "preupdate"):
+        return False  # such a hook would take the half-made checkout for one with changes
     (manifest,) = clone.log(node, "{manifest % '{node}'}")
     files = _FILE.findall(clone("debugdata", "--manifest", manifest, ok=None).stdout)
     if not files or any(name == b".hgsub" or flag == b"t" for name, _, flag in files):
