@@ -1,10 +1,11 @@
 import shutil
+import subprocess
 
 import pytest
 
-from support.hg import HgCheckout, add_library, commit, hg
+from support.hg import HgCheckout, add_library, commit, configure, hg
 from support.shell import write
-from workpen import Conflict
+from workpen import Conflict, Refused
 
 
 @pytest.fixture
@@ -141,3 +142,39 @@ def test_one_that_both_sides_have_moved_is_a_conflict(repo, workspaces, workspac
     hg(workspace.path, "commit", "--subrepos", "-m", "Merge")
     workspaces.merge(workspace)
     assert {"lib/repo", "lib/agent"} <= set(repo.files(repo.path))
+
+
+def sh(folder, script):
+    git = 'git() { command git -c user.name=A -c user.email=a@example.com "$@"; }'
+    subprocess.run(["sh", "-ec", f"{git}; {script}"], cwd=folder, check=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "script"),
+    [
+        ("git", "git checkout -b side; git commit --allow-empty -m Side; git checkout -"),
+        ("git", "echo more >> file; git stash"),
+        ("svn", "echo more >> file"),
+        ("svn", "echo new > new"),
+    ],
+)
+def test_work_in_one_of_another_kind_blocks_a_removal(repo, tmp_path, kind, script):
+    if not shutil.which(kind):
+        pytest.skip(f"needs {kind}")
+    source = (tmp_path / "source").as_uri()
+    make = {
+        "git": "git init source; cd source; echo one > file; git add .; git commit -m One",
+        "svn": f"svnadmin create source; echo one > file; svn import -m One file {source}/file",
+    }
+    sh(tmp_path, make[kind])
+    sh(repo.path, f"{'git clone' if kind == 'git' else 'svn checkout'} {source} lib")
+    configure(repo.path, f"[subrepos]\n{kind}:allowed = true")
+    write(repo.path, {".hgsub": f"lib = [{kind}]{source}\n"})
+    repo.hg("add", ".hgsub")
+    repo.hg("commit", "-m", "Library")
+    workspaces = repo.open()
+    workspace = workspaces.create("agent", base="head")
+    assert workspaces.status(workspace).work == []
+    sh(workspace.path / "lib", script)
+    with pytest.raises(Refused, match="lib"):
+        workspaces.remove(workspace)

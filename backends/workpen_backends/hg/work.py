@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workpen import Status, Work, Workspace, children
-from workpen_backends.hg import hidden_files, history, kept, layout
+from workpen_backends.hg import foreign_subrepositories, hidden_files, history, kept, layout
 from workpen_backends.hg.history import History
 from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import Hg, nodes
@@ -44,6 +44,7 @@ class Inspect(HgRepository):
         work = [*file_work(clone), *operations(clone, clone.parents())]
         work += _in_private_folder(clone.root)
         work += _in_subrepositories(clone, self.hg)
+        work += foreign_subrepositories.work(clone.root)
         past = History(self, workspace, clone)
         commits = past.at_risk(layout.bookmarks(clone.root).get(name) if state.keep else None)
         made = layout.has_committed(clone.root) or history.goes_on(workspace)
