@@ -156,3 +156,15 @@ def test_what_an_abort_would_discard_is_kept(repo):
     copy = Path(workspaces.sync(job, leave_conflicts=True).rpartition(" is in ")[2])
     hg(job.path, "merge", "--abort")
     assert (copy / "src/app.txt").read_text() == "uncommitted\n"
+
+
+def test_a_merge_says_that_it_leaves_a_backout_of_synced_work(repo, workspaces, workspace, caplog):
+    commit(workspace.path, {"one": "work\n"})
+    commit(repo.path, {"mine": "mine\n"})
+    workspaces.merge(workspace, squash=True)
+    workspaces.sync(workspace)
+    repo.revert_merge()
+    commit(workspace.path, {"two": "work\n"})
+    assert shown(workspaces, workspace) == ["two"]
+    assert workspaces.merge(workspace).files == ["two"]
+    assert "has been backed out" in caplog.text

@@ -15,12 +15,14 @@ from workpen import (
     UsageError,
     Workspace,
     delete_tree,
+    log,
     refusals,
 )
 from workpen_backends.hg import diff, hidden_files, layout, scratch, sync, uncommitted, work
 from workpen_backends.hg.ancestry import Ancestry
 from workpen_backends.hg.bases import Bases
 from workpen_backends.hg.draft import Draft
+from workpen_backends.hg.history import History
 from workpen_backends.hg.merge import MergeTrial
 from workpen_backends.hg.pairs import Side
 from workpen_backends.hg.publish import Publisher
@@ -109,7 +111,18 @@ class HgChanges(Changes):
         trial = MergeTrial(self._draft(), self.scope.into, method, message)
         if trial.is_empty and not (self._pending or self.scope.only_reads):
             trial.remember()
+        if not (self.scope.into or self.scope.only_reads or self._past.reverted):
+            self._mention_backout()
         return trial
+
+    def _mention_backout(self) -> None:
+        """Since a sync, the work that was merged is the workspace's base, and no longer its own."""
+        if History(self._repository, self.workspace, self.clone).is_backed_out():
+            log.warning(
+                "work of %s that was merged as %s has been backed out, and does not come again."
+                " To bring it back, run `hg backout` on that backout",
+                *(self.workspace.name, stored(self.workspace)["last_merge"][1][:12]),
+            )
 
     def forecast(self) -> MergeTrial:
         return self._forecast

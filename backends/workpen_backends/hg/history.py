@@ -95,9 +95,9 @@ class History:
         """Whether the workspace went beyond its fork, and all of that is on the main line."""
         clone = self._clone
         made = clone.log(f"heads((. + {made_in(clone.root)}) - ::id({self._workspace.fork}))")
-        return bool(made) and all(map(self._has_landed, made)) and not self._is_backed_out()
+        return bool(made) and all(map(self._has_landed, made)) and not self.is_backed_out()
 
-    def _is_backed_out(self) -> bool:
+    def is_backed_out(self) -> bool:
         """After a sync the clone no longer shows which commits were its own, but the merge does."""
         main, (before, result) = self._main, stored(self._workspace).get("last_merge", ("", ""))
         if not (result and main.log(f"id({result}) and ::.")):
