@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workpen import Cone, delete_tree, log
-from workpen_backends.svn import position
+from workpen_backends.svn import database, paths, position
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import Svn, target
 
@@ -20,6 +20,8 @@ def check_out(svn: Svn, wanted: Position, source: Path, sparse: Sequence[str]) -
         log.debug("checking out, since %s cannot be cloned: %s", source, why)
         delete_tree(svn.folder)
         _download(svn, wanted, sparse)
+        if wanted.externals:  # only the position of a working copy has any
+            _level_externals(svn, source)
     else:
         position.move(svn, Position.of(svn.folder), wanted)
 
@@ -33,3 +35,23 @@ def _download(svn: Svn, wanted: Position, sparse: Sequence[str]) -> None:
         depth = "files" if folder in above else "infinity"
         svn.online("update", f"--set-depth={depth}", f"-r{wanted.revision}", target(folder))
     position.set_pins(svn, wanted.pins)
+
+
+def _level_externals(svn: Svn, source: Path) -> None:
+    """A checkout brings the newest externals. Put them at the revisions that `source` has."""
+    for top in database.working_copies(source):
+        inner = svn.at(svn.folder / top)
+        if not (inner.folder / ".svn").is_dir():
+            continue
+        now, wanted = Position.of(inner.folder), Position.of(source / top)
+        if now.url != wanted.url:  # the user has changed its definition, and not committed that
+            continue
+        if top:
+            position.move(inner, now, wanted)
+        files = position.file_externals(inner.folder)
+        for path, revision in position.file_externals(source / top).items():
+            if files.get(path, revision) != revision:  # an update would make it a switched file
+                log.warning(
+                    "the external %s is as of r%d, where %s has r%d",
+                    *(paths.join(top, path), files[path], source, revision),
+                )

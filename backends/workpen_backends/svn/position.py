@@ -100,6 +100,13 @@ class Position(NamedTuple):
         return f"{self.url}@{self.revision}"
 
 
+def file_externals(root: Path) -> dict[str, int]:
+    """Each with the revision that last changed it."""
+    query = "SELECT local_relpath, changed_revision FROM nodes WHERE file_external IS NOT NULL"
+    with database.connect(root) as reader:
+        return dict(reader.execute(query))
+
+
 def move(svn: Svn, now: Position, wanted: Position) -> None:
     """Bring an unmodified working copy from one position to another."""
     if now == wanted:
