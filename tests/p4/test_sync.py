@@ -149,3 +149,13 @@ def test_a_sync_that_an_outage_stopped_is_finished_later(stand_in, checkout, wor
     stand_in.before = lambda argv: None
     assert workspaces.diff(workspace).files == [("README", 1, 1, False)]
     assert (is_level(workspace), set(opened(workspace.path))) == (True, {"README"})
+
+
+def test_a_colleagues_deletion_counts_as_behind_once_the_user_has_it(checkout, workspaces):
+    workspace = workspaces.create("one")
+    checkout.advance({"src/app.txt": None})
+    assert workspaces.status(workspace).behind == 0
+    p4(checkout.path, "sync", file(checkout.path))
+    assert workspaces.status(workspace).behind == 1
+    assert workspaces.sync(workspace).files == ["src/app.txt"]
+    assert workspaces.status(workspace).behind == 0

@@ -12,14 +12,20 @@ Revisions = Mapping[str, Revision]
 
 
 def count_behind(main: Client, workspace: Workspace, have: Revisions) -> int:
-    """A change that only deletes files is on no have list, so the user's own are added."""
+    """A change that only deletes files is on no have list, so those are looked for apart."""
     first, patterns = level(workspace, have) + 1, selection(main, workspace.sparse)
     queries = (
         [f"{pattern}@{first},#have" for pattern in patterns],
         ["-c", main.name, *(f"{pattern}@{first},#head" for pattern in patterns)],
     )
     rows = (row for query in queries for row in main.run("changes", "-s", "submitted", *query))
-    return len({row["change"] for row in rows})
+    changes, theirs = {row["change"] for row in rows}, main.have()
+    newest = _newest(theirs)  # the user's client lacks a newer file without any deletion
+    lacking = [it.depot_file for at, it in have.items() if at not in theirs and it.change <= newest]
+    for row in main.run_on(lacking, "fstat"):
+        if row.get("headAction") in DELETIONS and int(row["headChange"]) >= first:
+            changes.add(row["headChange"])
+    return len(changes)
 
 
 def level(workspace: Workspace, have: Revisions) -> int:
