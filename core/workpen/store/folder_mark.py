@@ -34,7 +34,12 @@ def is_ours(record: Record, backend: IsolationBackend) -> bool:
     with suppress(OSError):
         if record.folder_mark == str(workspace.path.stat().st_ino):
             return True
-    return platform.has_attribute(workspace.path, workspace.id) or backend.recognises(workspace)
+    if platform.has_attribute(workspace.path, workspace.id):
+        return True
+    if not os.access(workspace.path, os.R_OK | os.X_OK):
+        # No mark can be read. If it counted as gone, a removal would overlook the work in it.
+        return workspace.path.stat().st_uid == Path(record.store).stat().st_uid
+    return backend.recognises(workspace)
 
 
 def mount_of_root(record: Record) -> str:
