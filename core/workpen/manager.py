@@ -57,7 +57,7 @@ class Workspaces:
         **settings: Any,
     ) -> None:
         with os_errors():
-            self._project = Project(Path(path).resolve(), settings, progress)
+            self._project = Project(_resolved(path), settings, progress)
 
     @property
     def source(self) -> Path:
@@ -73,7 +73,7 @@ class Workspaces:
     def around(path: str | os.PathLike[str]) -> Workspace | None:
         """The workspace that holds `path`, even if its folder is gone. This writes nothing."""
         with os_errors():
-            workspace = workspace_around(Path(path).resolve())
+            workspace = workspace_around(_resolved(path))
             return workspace and _with_env(workspace)
 
     @staticmethod
@@ -150,7 +150,7 @@ class Workspaces:
     def adopt(self, path: str | os.PathLike[str]) -> Workspace:
         """Take over the worktree around `path`, where it stands. `setup` is not run."""
         with self._operation() as project:
-            return _with_env(adopt.adopt(project, Path(path).resolve()))
+            return _with_env(adopt.adopt(project, _resolved(path)))
 
     def adoptable(self) -> list[Path]:
         """The worktrees of this repository that are no workspaces yet."""
@@ -516,6 +516,13 @@ class Workspaces:
             folder = project.store.logs / f"batch-{os.urandom(3).hex()}"
             folder.mkdir(parents=True)
             return folder
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(path).resolve()
+    except FileNotFoundError as error:
+        raise UsageError("the current folder has been deleted; go to another") from error
 
 
 def _with_env(workspace: Workspace) -> Workspace:

@@ -203,6 +203,40 @@ def test_a_word_never_removes_the_wrong_workspace(repo, workspaces, tmp_path):
     assert (list(workspaces), list(second)) == ([job], [])
 
 
+def test_a_mistyped_path_is_not_the_workspace_that_one_stands_in(repo, workspaces):
+    job = workspaces.create("job")
+    workspaces.create("other")
+    commit(job.path, {"new": "x\n"})
+    for command in ("merge", "publish", "sync", "path"):
+        assert "./other does not exist" in cli(job.path, command, "./other", expect=2).stderr
+    assert not (repo.path / "new").exists()
+
+
+def test_a_deleted_current_folder_is_named_and_stops_only_what_needs_it(workspaces, tmp_path):
+    job = workspaces.create("job")
+    script = 'mkdir gone && cd gone && rmdir ../gone && "$@" 2>&1; echo "status $?"'
+
+    def said(*args):
+        return sh("sh", "-c", script, "sh", WORKPEN, *args, cwd=tmp_path)
+
+    for command in ("list", "status"):
+        assert "the current folder has been deleted" in said(command)
+    assert said("path", job.path).split() == [str(job.path), "status", "0"]
+    assert "\tjob\t" in said("list", "--all")
+
+
+def test_a_folder_that_cannot_be_read_is_not_taken_for_gone(repo, workspaces):
+    job = workspaces.create("job")
+    write(job.path, {"new": "x"})
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    script = '"$0" list; "$0" remove job; echo "status $?"'
+    job.path.chmod(0)
+    said = sh(*as_a_user, "sh", "-c", script, WORKPEN, cwd=repo.path)
+    job.path.chmod(0o755)
+    assert said.startswith("job\thas work\tunknown") and "status 3" in said
+    assert workspaces.status(job).reasons == ["untracked files: new"]
+
+
 def test_diff_has_colour_on_a_terminal_and_is_a_patch_in_a_pipe(repo, workspaces):
     job = workspaces.create("job")
     write(job.path, {"src/app.txt": "++ new\n", "picture": "\0", "odd": "\x1b[8mhidden\n"})

@@ -98,6 +98,17 @@ def test_removing_the_workspace_that_one_stands_in_leads_home(shell, repo, works
     assert (refused["WORKPEN_NAME"], after, list(workspaces)) == ("job", before, [])
 
 
+def test_cd_leads_out_of_a_workspace_that_was_deleted_from_elsewhere(shell, repo, workspaces):
+    workspaces.create("job")
+    other, elsewhere = workspaces.create("other"), f"{WORKPEN} -C {repo.path}"
+    (after,) = shell.run(
+        repo.path,
+        *("workpen cd job", f"{elsewhere} remove job", f"{elsewhere} trash --empty"),
+        *("workpen cd other", "look"),
+    )
+    assert after["PWD"] == after["WORKPEN_PATH"] == str(other.path)
+
+
 def test_cd_by_path_into_another_repository(shell, repo, workspaces, tmp_path):
     (tmp_path / "it's [odd]").mkdir()
     other = GitCheckout.make(tmp_path / "it's [odd]")

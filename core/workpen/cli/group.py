@@ -124,6 +124,8 @@ def _by_place(word: str | None, only_top: bool, must_exist: bool) -> Workspace |
         return workspace
     if is_name:
         return None
+    if workspace and not os.path.lexists(place):  # `./other`, say, typed for `../other`
+        raise UsageError(f"{word} does not exist; see: workpen list")
     if workspace and only_top:
         raise UsageError(f"{word} is only a part of the workspace {workspace.name}; give its name")
     if not workspace and must_exist:

@@ -16,14 +16,19 @@ function workpen {
         fi
     done
     @PROGRAM@ "$@" || _workpen_result=$?
-    if [[ -n ${_workpen_top-} && ! -d $_workpen_top ]]; then
-        _workpen_go "${WORKPEN_SOURCE:-$HOME}" ''  # the workspace has been removed
-    fi
+    _workpen_home_if_removed
     return $_workpen_result
+}
+
+function _workpen_home_if_removed {
+    if [[ -n ${_workpen_top-} && ! -d $_workpen_top ]]; then
+        _workpen_go "${WORKPEN_SOURCE:-$HOME}" ''
+    fi
 }
 
 function _workpen_cd {
     local _workpen_answer
+    _workpen_home_if_removed
     # In a subshell, so that a failure leaves this shell as it is.
     _workpen_answer=$(_workpen_leave; _WORKPEN_SHELL=@SHELL@ @PROGRAM@ "$@") || return
     if [[ $_workpen_answer == '_workpen_go '* ]]; then

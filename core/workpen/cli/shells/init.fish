@@ -17,13 +17,18 @@ function workpen --description 'An isolated working directory for each coding ag
     end
     @PROGRAM@ $argv
     set -l result $status
-    if test -n "$_workpen_top"; and not test -d "$_workpen_top"
-        _workpen_go "$WORKPEN_SOURCE" '' # the workspace has been removed
-    end
+    _workpen_home_if_removed
     return $result
 end
 
+function _workpen_home_if_removed
+    if test -n "$_workpen_top"; and not test -d "$_workpen_top"
+        _workpen_go "$WORKPEN_SOURCE" ''
+    end
+end
+
 function _workpen_cd
+    _workpen_home_if_removed
     # fish has no subshell, so the variables are put back only for as long as workpen runs.
     set -l redo (_workpen_save $_workpen_names)
     printf '%s\n' $_workpen_undo | source
