@@ -62,6 +62,17 @@ class Child(subprocess.Popen[bytes]):
         return super().wait(timeout)
 
 
+def has_unread(child: subprocess.Popen[bytes]) -> bool:
+    """On a busy machine, `communicate` can time out before it has read what is in the pipes."""
+    if sys.platform == "win32":
+        return False
+    pipes = select.poll()
+    for pipe in (child.stdout, child.stderr):
+        if pipe and not pipe.closed:
+            pipes.register(pipe, select.POLLIN)
+    return bool(pipes.poll(0))
+
+
 def command_line(argv: Sequence[str | Path]) -> Sequence[str | Path] | str:
     """For `Popen`. On Windows that quotes as C programs expect it, which `cmd` does not follow."""
     if not _WINDOWS:

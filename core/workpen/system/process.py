@@ -248,7 +248,7 @@ def _wait(
             seen, quiet_polls = len(stdout) + len(stderr), 0
             if watch:
                 watch(stderr)
-        elif ended:  # and something that it left running holds the pipes
+        elif ended and not platform.has_unread(child):  # what it left running holds the pipes
             return stdout, stderr
         if stall and quiet_polls > 5:  # it may be writing one large file, and printing nothing
             written = platform.bytes_written(child.pid)
