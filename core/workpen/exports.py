@@ -3,8 +3,10 @@
 from workpen.backend import refusals as refusals
 from workpen.backend.base import Context as Context
 from workpen.backend.base import IsolationBackend as IsolationBackend
+from workpen.backend.bookmarks import Bookmarks as Bookmarks
 from workpen.backend.branches import Branching as Branching
 from workpen.backend.branches import branch_beside as branch_beside
+from workpen.backend.carrying import require_carriable as require_carriable
 from workpen.backend.delivery import Changes as Changes
 from workpen.backend.delivery import Deliverable as Deliverable
 from workpen.backend.delivery import Method as Method

@@ -5,7 +5,7 @@ import pytest
 
 from support.jj import commit, jj, log
 from support.shell import sh, write
-from workpen import CommandFailed, Conflict, Refused, UsageError
+from workpen import LARGE_FILE, CommandFailed, Conflict, Refused, UsageError
 from workpen.testing.checkout import readme_with
 
 
@@ -243,3 +243,25 @@ def test_agents_that_work_during_a_long_check_can_go_on(repo, workspaces):
     script += f"; for n in $(seq 12); do jj -R '{busy.path}' describe -m $n; done"
     repo.open(check=script).merge(job)
     assert log(quiet.path, "@") == ["Once"]
+
+
+def test_the_diff_has_the_folder_that_replaces_a_large_file(repo, workspaces):
+    commit(repo.path, {"data": "small"}, "Small")
+    write(repo.path, {"data": "x" * (LARGE_FILE + 1)})
+    repo.jj("commit", "-m", "Large", f"--config=snapshot.max-new-file-size={2 * LARGE_FILE}")
+    workspace = workspaces.create("job", base="head")
+    (workspace.path / "data").unlink()
+    commit(workspace.path, {"data/part": "text\n"}, "Split")
+    names = jj(workspace.path, "diff", "-r", "@-", "--name-only").split()
+    assert sorted(it.path for it in workspaces.diff(workspace).files) == sorted(names)
+    assert "data/part" in names
+
+
+def test_work_with_a_conflict_is_not_carried(repo, workspaces):
+    commit(repo.path, {"file": "one\n"}, "One")
+    commit(repo.path, {"file": "two\n"}, "Two")
+    write(repo.path, {"file": "three\n"})
+    repo.jj("rebase", "-r", "@", "--onto", "@--")
+    with pytest.raises(Refused, match="in the middle of a conflict in file"):
+        workspaces.create("job", carry=True)
+    assert list(workspaces) == []

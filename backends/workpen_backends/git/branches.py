@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from workpen import Branching, Unreachable, Workspace, argument, failure, log
+from workpen import Branching, Workspace, argument, failure, log
 from workpen_backends.git import layout
 from workpen_backends.git.create import Create
 from workpen_backends.git.history import History
@@ -25,11 +25,7 @@ class Branches(Create, Branching):
             return None
         if not (is_chosen or self.git.commit(f"refs/remotes/{remote.push_target(name)}/{name}")):
             return None
-        try:
-            found = remote.find_branch(name)
-        except Unreachable as error:
-            log.warning("%s is made anew, because the remote was not asked: %s", name, error)
-            return None
+        found = remote.find_branch(name)
         if not found or found[1] != name:
             return None
         upstream = {"remote": found[0], "merge": f"refs/heads/{name}"}

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from workpen import Refused, UsageError, Workspace
+from workpen import Workspace, require_carriable
 from workpen_backends.git import snapshot, work
 from workpen_backends.git.landing import Checkout
 from workpen_backends.git.repository import GitRepository
@@ -17,10 +17,8 @@ class Carry(GitRepository):
         here = Checkout.around(self)
         # Work outside the sparse folders is written too.
         there = self.inside(workspace).configured({"core.sparseCheckout": "false"})
-        if busy := work.operations(here.git_dir):
-            raise Refused(f"{here.name} is in the middle of {busy[0].subject}; finish that first")
-        if here.head != workspace.base:
-            raise UsageError(f"the work in {here.name} is on another commit than the new workspace")
+        unfinished = [it.subject for it in work.operations(here.git_dir)]
+        require_carriable(workspace, here.name, here.head, unfinished)
         with tempfile.TemporaryDirectory() as scratch:
             index = here.git.with_index(Path(shutil.copy2(here.git_dir / "index", scratch)))
             staged_files = index("diff-index", "--cached", "--name-only", "-z", "HEAD").fields

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Self
 
 from workpen import (
-    Changes,
     Method,
-    Pushed,
     Refused,
     Scope,
     Trial,
     Workspace,
     ancestors,
     children,
+    refusals,
     workspace_variables,
 )
 from workpen_backends.git import index, layout, patch, snapshot, status, submodules
@@ -28,13 +27,15 @@ from workpen_backends.git.lineage import Lineage
 from workpen_backends.git.merge import MergeTrial
 from workpen_backends.git.publish import Publisher
 from workpen_backends.git.remote import FRESH
-from workpen_backends.git.runner import Git, lines
+from workpen_backends.git.runner import Git
 from workpen_backends.git.sync import SyncTrial
+from workpen_backends.git_common import trees
+from workpen_backends.git_common.publish import PublishedChanges
 
 _FILES = ("changed", "staged", "untracked")
 
 
-class GitChanges(Changes):
+class GitChanges(PublishedChanges):
     def __init__(self, backend: Create, workspace: Workspace, scope: Scope) -> None:
         super().__init__(workspace, scope)
         self.backend = backend
@@ -108,10 +109,8 @@ class GitChanges(Changes):
     def added_by(self, tip: str, *known: str) -> Collection[str]:
         """The files that any commit adds that neither `known` nor a remote has."""
         commits = self.commits.listing(tip, "--not", *known, "--remotes", f"--glob={FRESH}*")
-        options = ("-r", "-z", "-c", "--name-only", "--no-commit-id", "--no-renames", "--stdin")
-        found = self.commits.git("diff-tree", *options, "--diff-filter=A", input=lines(commits))
-        own = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", self.lineage.start)
-        return [*found.fields, *self.commits.git("diff-tree", *own, self.tip).fields]
+        own = trees.differences(self.commits.git, self.lineage.start, self.tip)
+        return [*trees.added_in(self.commits.git, commits), *(it for it in own if own[it].is_added)]
 
     def diff(self, paths: Sequence[str], against: Self | None) -> bytes:
         git, old = self._writing(self.own.git), self.lineage.start
@@ -182,7 +181,7 @@ class GitChanges(Changes):
         """From the snapshot, so that what the agent writes meanwhile is left out."""
         git_dir, staged = self.own.git_dir, self.scope.scratch / "index"
         if Checkout.of(self.backend, self.workspace).head != self.head:
-            raise Refused(f"{self.workspace.name} has committed meanwhile; try again")
+            raise refusals.moved(self.workspace.name)
         earlier = Path(shutil.copy2(git_dir / "index", self.scope.scratch / "earlier-index"))
         index.replace(git_dir, staged)
         try:
@@ -215,18 +214,6 @@ class GitChanges(Changes):
     def require_pushable(self, message: str | None) -> None:
         self.require_shared_submodules()
         self._publisher.require_not_default()
-
-    def require_proposable(self) -> None:
-        self._publisher.require_client()
-
-    def push(self, message: str | None) -> Pushed:
-        return self._publisher.push()
-
-    def find_pushed(self) -> Pushed | None:
-        return self._publisher.find_pushed()
-
-    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
-        return self._publisher.propose(message, is_draft=is_draft)
 
 
 def _emptied_folders(root: Path, paths: Iterable[str]) -> set[str]:

@@ -1,13 +1,13 @@
 """Keeping what workpen puts into a checkout out of `git status`, and so out of commits."""
 
 import os
-import re
 from collections.abc import Container, Sequence
 from pathlib import Path
 
 from workpen import Workspace, children
 from workpen_backends.git import layout
 from workpen_backends.git.repository import GitRepository
+from workpen_backends.git_common import ignores
 
 _HEADER = ["# Written by workpen, so that its workspaces stay out of `git status`.", "/.gitignore*"]
 
@@ -35,7 +35,7 @@ def hide_workspace(repository: GitRepository, workspace: Workspace, hidden: bool
                 return
             file = _exclude_file(common)
             present = _read(file)
-            line = _pattern(workspace.path.relative_to(workspace.source).as_posix()) + "/"
+            line = ignores.literal(workspace.path.relative_to(workspace.source).as_posix()) + "/"
         wanted = [other for other in present if other != line] + [line] * hidden
         layout.write_line(file, "\n".join(wanted), workspace.id)
         if wanted == header:
@@ -53,7 +53,7 @@ def hide_links(
     with repository.context.lock("ignore"):
         present, added = _read(file), []
         for path in paths:
-            if (line := _pattern(path)) not in present:
+            if (line := ignores.literal(path)) not in present:
                 added += [line, f"!{line}/"] if path in visible else [line]
         if added:
             layout.write_line(file, "\n".join([*present, note, *added]), workspace.id)
@@ -62,10 +62,6 @@ def hide_links(
 def _exclude_file(common: Path) -> Path:
     (common / "info").mkdir(exist_ok=True)
     return (common / "info" / "exclude").resolve()
-
-
-def _pattern(path: str) -> str:
-    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
 
 
 def _read(file: Path) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from workpen import ConfigError, Workspace
 from workpen_backends.git import ignore
 from workpen_backends.git.repository import GitRepository
-from workpen_backends.git.runner import Git
 from workpen_backends.git_common import ignores
 
 
@@ -14,7 +13,7 @@ class Includes(GitRepository):
         return [] if self.is_bare else self.git(*ignores.LIST_IGNORED).fields
 
     def matching(self, patterns: str, paths: Sequence[str]) -> list[str]:
-        return ignores.matching(self.git, Git, patterns, paths)
+        return ignores.matching(self.git, patterns, paths)
 
     def ignored_in(self, workspace: Workspace, paths: Sequence[str]) -> list[str]:
         git = self.inside(workspace)

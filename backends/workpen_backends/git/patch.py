@@ -1,14 +1,13 @@
 """The diff between two trees, as `git diff` shows it."""
 
 import subprocess
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
-from workpen import LARGE_FILE, FileMode, Result, Watchdog, failure, file_diff, stop, traced
+from workpen import Result, Watchdog, failure, stop, traced
 from workpen_backends.git import layout
 from workpen_backends.git.runner import Git
-
-_MODES: dict[str, FileMode] = {"100755": "executable", "120000": "link"}
+from workpen_backends.git_common import trees
 
 
 def between(
@@ -16,33 +15,13 @@ def between(
 ) -> bytes:
     """The `unread` files are large, and `new` has only stand-ins for them."""
     pathspecs = [f":(literal){path}" for path in paths]
-    large = dict(_large_files(git, old, new, pathspecs, unread))
-    # As a literal, the name would also leave out a folder that the file has replaced.
-    pathspecs += (":(exclude,glob)" + "".join(f"\\{it}" for it in path) for path in large)
+    large = trees.large_files(git, trees.differences(git, old, new, *pathspecs), unread)
+    pathspecs += trees.excluding(large)
     # A cache of converted text would be a ref to objects that we are about to throw away.
     caches = (key for key in git.config if key.endswith(".cachetextconv"))
     git = git.configured(dict.fromkeys(caches, "false"))
     options = ("-r", "--patch", "--binary", "--textconv", "--find-renames")
     return _run(git, "diff-tree", *options, old, new, "--", *pathspecs) + b"".join(large.values())
-
-
-def _large_files(
-    git: Git, old: str, new: str, pathspecs: list[str], unread: Container[str]
-) -> Iterator[tuple[str, bytes]]:
-    """Each with its part of the diff. Even to call a new file binary, git would load it."""
-    raw = git("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *pathspecs).fields
-    entries = {path: facts[1:].split() for facts, path in zip(raw[::2], raw[1::2], strict=True)}
-    blobs = [blob for facts in entries.values() for blob in facts[2:4]]
-    sizes = zip(blobs, git.sizes(blobs), strict=True)
-    large = {blob for blob, size in sizes if (size or 0) > LARGE_FILE}
-    for path, (*modes, old_blob, new_blob, _) in entries.items():
-        if path in unread or large & {old_blob, new_blob}:
-            sides = (None if mode == "000000" else b"" for mode in modes)
-            was, now = (_MODES.get(mode, "file") for mode in modes)
-            yield (
-                path,
-                file_diff(path, *sides, old_mode=was, new_mode=now, large=old_blob != new_blob),
-            )
 
 
 def _run(git: Git, *args: str) -> bytes:

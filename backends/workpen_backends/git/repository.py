@@ -11,32 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
 
-from workpen import Workspace, children, platform
+from workpen import Landed, Workspace, children, platform
 from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
+from workpen_backends.git_common.requests import StoredRequest as StoredRequest
 
 LOCK_PREFIX = "workpen: "
-
-
-class Landed(TypedDict):
-    """One merge of the commits from `start` to `tip`. It counts once a target has `result`."""
-
-    start: str
-    tip: str
-    before: str
-    """Where the target stood."""
-    result: str
-    is_whole: bool
-    """False if a merge driver has left some of the work out."""
-
-
-class StoredRequest(TypedDict):
-    remote: str
-    number: int
-    head: str
-    """Its newest commit that we have seen or pushed."""
-    fetched: str
-    """The newest that we have fetched. If a forced push drops that, it must not come back."""
 
 
 class Stored(TypedDict, total=False):

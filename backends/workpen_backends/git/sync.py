@@ -15,7 +15,7 @@ from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import stored
 from workpen_backends.git.requests import Requests
 from workpen_backends.git.runner import Git, lines
-from workpen_backends.git_common.requests import StoredRequest, dropped_by_author, is_own
+from workpen_backends.git_common.requests import StoredRequest, dropped_by_author, note_if_own
 
 if TYPE_CHECKING:
     from workpen_backends.git.changes import GitChanges
@@ -114,9 +114,9 @@ class SyncTrial(GitTrial):
     def _note_base(self) -> None:
         """What comes from the workspace's own request or published branch is its own work."""
         facts = stored(self._changes.workspace)
-        if self._request and is_own(self._changes.workspace, self._request):
-            facts["request"] = self._request
-        elif not re.fullmatch(
+        if note_if_own(self._changes.workspace, self._request):
+            return
+        if not re.fullmatch(
             rf"refs/remotes/[^/]+/{re.escape(self._changes.branch)}", self._ref or ""
         ):
             facts["bases"] = facts.get("bases", {}) | {self._onto: self._ref}

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from workpen import Bulk, WorkpenError, Workspace, children
-from workpen_backends.git import ignore, objects, status, work
+from workpen_backends.git import ignore, objects, status
 from workpen_backends.git.history import Reflog
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository, stored
 from workpen_backends.git.runner import Git
+from workpen_backends.git_common import operations
 
 _REMOVING = "being removed"
 _RESOLVED = b"REUC"
@@ -96,7 +97,7 @@ def _blobs(git: Git) -> dict[str, str]:
 
 
 def _in_state_files(entry: Path) -> Iterator[str]:
-    for name in work.OPERATIONS:
+    for name in operations.FILES:
         for file in children(entry / name) or [entry / name]:
             if file.is_file():
                 yield from re.findall(r"\b[0-9a-f]{7,64}\b", file.read_text("ascii", "replace"))

@@ -13,16 +13,7 @@ from workpen_backends.git.history import History, Reflog, only_in
 from workpen_backends.git.remote import Remote
 from workpen_backends.git.repository import LOCK_PREFIX, GitRepository
 from workpen_backends.git.runner import Git
-
-OPERATIONS = {
-    "rebase-merge": "a rebase",
-    "rebase-apply": "a rebase or am",
-    "MERGE_HEAD": "a merge",
-    "CHERRY_PICK_HEAD": "a cherry-pick",
-    "REVERT_HEAD": "a revert",
-    "sequencer": "a series of picks",
-    "BISECT_LOG": "a bisect",
-}
+from workpen_backends.git_common.operations import under_way
 
 
 class Inspect(GitRepository):
@@ -109,9 +100,7 @@ class Inspect(GitRepository):
 
 
 def operations(git_dir: Path) -> list[Work]:
-    return [
-        Work("operation", what) for name, what in OPERATIONS.items() if (git_dir / name).exists()
-    ]
+    return [Work("operation", f"a {it}") for it in under_way(git_dir)]
 
 
 def _as_status(check: Callable[[Git], Iterator[Work]], git: Git) -> Status:

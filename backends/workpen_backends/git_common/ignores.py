@@ -1,22 +1,23 @@
-"""git's own matching for the include copier: no library agrees with it on every pattern."""
+"""git's ignore rules. git itself matches them: no library agrees with it on every pattern."""
 
 import os
+import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from workpen_backends.git_common.command import Git
+from workpen_backends.git_common.runner import Git
 
 LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
-def matching(
-    git: Git, git_in: Callable[[Path, Path], Git], patterns: str, paths: Sequence[str]
-) -> list[str]:
-    """Ask an empty repository, in which `patterns` are the only rules.
+def literal(path: str) -> str:
+    """The rule for exactly this path."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
 
-    `git_in` gives git for a work tree and a git directory.
-    """
+
+def matching(git: Git, patterns: str, paths: Sequence[str]) -> list[str]:
+    """Ask an empty repository, in which `patterns` are the only rules."""
     if not paths:
         return []
     with tempfile.TemporaryDirectory() as scratch:
@@ -33,7 +34,7 @@ def matching(
             "core.excludesFile": str(git_dir / "patterns"),
             "core.ignoreCase": git.config.get("core.ignorecase", "false"),
         }
-        found = set(ignored(git_in(tree, git_dir), [path.rstrip("/") for path in paths], config))
+        found = set(ignored(Git(tree, git_dir), [path.rstrip("/") for path in paths], config))
     return [path for path in paths if path.rstrip("/") in found]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from workpen import CommandFailed, Pushed, UsageError, Workspace, redact, refusals
+from workpen import Changes, CommandFailed, Pushed, UsageError, Workspace, redact, refusals
 from workpen_backends.git_common import forges
 from workpen_backends.git_common.requests import Requests, StoredRequest
 from workpen_backends.git_common.servers import Servers
@@ -123,3 +123,23 @@ class Publisher(ABC):
         if default := self._remote.default_branch(self._receiver):
             return default[0]
         raise UsageError(f"{self._receiver} has no default branch to open a request for")
+
+
+class PublishedChanges(Changes):
+    """Hands the core's steps of publishing to a `Publisher`."""
+
+    @property
+    @abstractmethod
+    def _publisher(self) -> Publisher: ...
+
+    def require_proposable(self) -> None:
+        self._publisher.require_client()
+
+    def push(self, message: str | None) -> Pushed:
+        return self._publisher.push()
+
+    def find_pushed(self) -> Pushed | None:
+        return self._publisher.find_pushed()
+
+    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
+        return self._publisher.propose(message, is_draft=is_draft)

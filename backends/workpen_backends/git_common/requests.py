@@ -32,10 +32,17 @@ class StoredRequest(TypedDict):
     """The newest that we have fetched. If a forced push drops that, it must not come back."""
 
 
-def is_own(workspace: Workspace, request: StoredRequest | None) -> bool:
+def _is_own(workspace: Workspace, request: StoredRequest | None) -> bool:
     """Whether this is the request that the workspace was made for."""
     own = workspace.data.get("request")
     return bool(own and request and own["number"] == request["number"])
+
+
+def note_if_own(workspace: Workspace, request: StoredRequest | None) -> bool:
+    """For a sync: its own request is no base, because what is on that stays its work."""
+    if is_own := _is_own(workspace, request):
+        workspace.data["request"] = request
+    return is_own
 
 
 def dropped_by_author(
@@ -45,7 +52,7 @@ def dropped_by_author(
     is_ancestor: Callable[[str, str], bool],
 ) -> list[str]:
     """The request's earlier head, if the workspace builds on it but a forced push dropped it."""
-    if not (request and is_own(workspace, request)):
+    if not (request and _is_own(workspace, request)):
         return []
     old = workspace.data["request"]["fetched"]
     return [old] if not is_ancestor(old, request["head"]) and is_ancestor(old, head) else []

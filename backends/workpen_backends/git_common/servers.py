@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from workpen import CommandFailed, Context, Result, ServerErrors, Unreachable, log, refusals
-from workpen_backends.git_common.command import Git
+from workpen_backends.git_common.runner import Git
 
 _FETCH = (
     *("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),

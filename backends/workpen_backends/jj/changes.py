@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Self
 
 from workpen import (
-    Changes,
     Method,
-    Pushed,
     Scope,
     Trial,
     Workspace,
     is_folder,
     refusals,
 )
+from workpen_backends.git_common.publish import PublishedChanges
 from workpen_backends.jj.checkout import MainCheckout
 from workpen_backends.jj.draft import Draft
 from workpen_backends.jj.lineage import Lineage
@@ -26,7 +25,7 @@ from workpen_backends.jj.sync import SyncTrial
 from workpen_backends.jj.trash import Trash
 
 
-class JjChanges(Changes):
+class JjChanges(PublishedChanges):
     def __init__(self, backend: Trash, workspace: Workspace, scope: Scope) -> None:
         super().__init__(workspace, scope)
         self.backend, self._trees = backend, backend.trees
@@ -173,15 +172,3 @@ class JjChanges(Changes):
     def require_pushable(self, message: str | None) -> None:
         self._publisher.require_not_default()
         self._publisher.require_jj_would_push()
-
-    def require_proposable(self) -> None:
-        self._publisher.require_client()
-
-    def push(self, message: str | None) -> Pushed:
-        return self._publisher.push()
-
-    def find_pushed(self) -> Pushed | None:
-        return self._publisher.find_pushed()
-
-    def propose(self, message: str | None, *, is_draft: bool) -> str | None:
-        return self._publisher.propose(message, is_draft=is_draft)

@@ -82,8 +82,9 @@ class Checkout:
         """The commit's files, at or below these paths, that are different on the disk."""
         found: list[str] = []
         with self._trees.index_of(commit) as index:
+            git = self._git.with_index(index)
             for batch in batches(f":(literal){path}" for path in among):
-                found += self._git("ls-files", "-z", "--modified", "--", *batch, index=index).fields
+                found += git("ls-files", "-z", "--modified", "--", *batch).fields
         files = (it for it in found if not it.startswith(CONFLICT_PARTS))
         return set(filter(self._is_checked_out, files))
 

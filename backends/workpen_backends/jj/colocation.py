@@ -8,23 +8,14 @@ import tempfile
 from pathlib import Path
 
 from workpen import CommandFailed
+from workpen_backends.git_common.operations import under_way
 from workpen_backends.jj import layout
 from workpen_backends.jj.runner import ROOT, SCRATCH_NAME, Git, Jj, exact
-
-_UNDER_WAY = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase or am",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick or revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 def git_operation(folder: Path) -> str | None:
     """What git is in the middle of in a checkout."""
-    return next((it for file, it in _UNDER_WAY.items() if (folder / ".git" / file).exists()), None)
+    return next(iter(under_way(folder / ".git")), None)
 
 
 class Colocation:

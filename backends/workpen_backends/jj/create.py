@@ -13,9 +13,12 @@ from workpen import (
     Workspace,
     batches,
     mirror,
+    refusals,
     request_number,
+    require_carriable,
     write_atomically,
 )
+from workpen_backends.git_common import ignores
 from workpen_backends.git_common.requests import Requests, StoredRequest
 from workpen_backends.jj import layout
 from workpen_backends.jj.checkout import Checkout
@@ -130,7 +133,7 @@ class Create(JjRepository):
     def _hide_from_git(self, path: Path) -> None:
         """jj passes over a workspace inside the main checkout, but `git add` would not."""
         file = self.git.git_dir / "info/exclude"
-        rule = "/" + "".join(f"\\{it}" if it in "\\*?[ " else it for it in path.as_posix()) + "/\n"
+        rule = f"{ignores.literal(path.as_posix())}/\n"
         file.parent.mkdir(exist_ok=True)
         with file.open("a+", errors="surrogateescape") as rules:
             rules.seek(0)
@@ -147,10 +150,10 @@ class Create(JjRepository):
     def carry(self, workspace: Workspace, skip: Collection[str]) -> None:
         here = self._here()
         assert here  # it has given the base
-        if here.top.conflicts or here.outdated or here.head != workspace.base:
-            raise UsageError(
-                f"the work in {here.name} has conflicts, is stale, or is on another commit"
-            )
+        if here.outdated:
+            raise refusals.busy(here.name, "a rewrite from elsewhere", "jj workspace update-stale")
+        conflicts = [f"a conflict in {path}" for path in here.top.conflicts]
+        require_carriable(workspace, here.name, here.head, conflicts)
         files = (it for it in here.untracked() if not (here.path / it).is_dir())
         paths = {*here.changed, *files} - set(skip)
         mirror(here.path, workspace.path, paths)

@@ -134,7 +134,7 @@ def _reset_git_head(backend: Trash, checkout: Checkout, note: Note) -> None:
     git = backend.git
     is_colocated = git.git_dir == (checkout.path / ".git").resolve()
     if is_colocated and git("rev-parse", "HEAD", ok=None).text == note["destination"]:
-        git("reset", "--quiet", note["before"], index=git.git_dir / "index")
+        git.with_index(git.git_dir / "index")("reset", "--quiet", note["before"])
 
 
 def _finish(backend: Trash, workspace: Workspace | None, note: Note) -> None:

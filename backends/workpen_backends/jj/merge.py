@@ -1,11 +1,10 @@
 """The commits that a merge, a squash or a rebase puts below the target's working copy."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workpen import MergePlan, Method, read_json, refusals, summary, write_json
+from workpen import Bookmarks, MergePlan, Method, refusals, summary
 from workpen_backends.jj.landing import JjTrial
 from workpen_backends.jj.lineage import sources
 from workpen_backends.jj.remote import UPSTREAM, Remote
@@ -14,21 +13,16 @@ from workpen_backends.jj.runner import Commit, union, versions
 if TYPE_CHECKING:
     from workpen_backends.jj.changes import JjChanges
 
-_ARRIVALS_KEPT = 20
-_ARRIVALS = "arrived-bookmarks.json"
-
 
 class MergeTrial(JjTrial):
     def __init__(self, changes: "JjChanges", method: Method, message: str | None) -> None:
         super().__init__(changes, changes.target, into := changes.scope.into)
         lineage, head = changes.lineage, changes.target.head
         self._plan = MergePlan(changes.workspace, lineage, method, message)
-        bookmarks = [] if into else self._bookmarks()
-        self._branch = bookmarks[0] if len(bookmarks) == 1 else None
-        if bookmarks[1:]:
-            self.advice = (
-                f"No bookmark moves along, because there are several: {summary(bookmarks)}"
-            )
+        self._bookmarks = found = None if into else self._find_bookmarks()
+        self._branch = found.moving if found else None
+        if found and found.advice:
+            self.advice = found.advice
         self.into = into.name if into else self._branch or "the main checkout"
         self.onto = head if into else None
         self._work_out()
@@ -72,27 +66,13 @@ class MergeTrial(JjTrial):
     def subjects(self) -> list[str]:
         return [it.subject for it in reversed(self._changes.lineage.own)]
 
-    def _bookmarks(self) -> list[str]:
-        """Those of the main checkout, without any that is a workspace's or came with its work."""
-        context, head = self._backend.context, self._read(self._checkout.head)
+    def _find_bookmarks(self) -> Bookmarks:
+        """To move one that a git worktree is on would change that worktree's HEAD."""
+        head = self._read(self._checkout.head)
         worktrees = self._backend.git("worktree", "list", "--porcelain", "-z").fields
         linked = worktrees[worktrees.index("") :]
-        taken = {*context.forks, *(it.branch for it in context.live())}
-        taken.update(self._arrivals.get(head.change, ()))
-        free = (it for it in head.bookmarks if it not in taken)
-        return [it for it in free if f"branch refs/heads/{it}" not in linked]
-
-    @cached_property
-    def _arrivals(self) -> dict[str, list[str]]:
-        """For the change ids of the last results: the bookmarks that were on them already."""
-        return dict(read_json(self._backend.context.state / _ARRIVALS, {}))
-
-    def _note_arrivals(self) -> None:
-        if self._workspace or not self.result.bookmarks:
-            return
-        names = sorted({*self.result.bookmarks} - Remote(self._backend).trunk_names)
-        kept = [*self._arrivals.items(), (self.result.change, names)][-_ARRIVALS_KEPT:]
-        write_json(self._backend.context.state / _ARRIVALS, dict(kept), flush=True)
+        names = (it for it in head.bookmarks if f"branch refs/heads/{it}" not in linked)
+        return Bookmarks(self._backend.context, head.change, names)
 
     def require_sound_history(self) -> None:
         self._require_none_divergent()
@@ -134,5 +114,7 @@ class MergeTrial(JjTrial):
         if self._is_drafted and changes.draft.is_behind:
             changes.renew_draft()
             self._work_out()
-        self._note_arrivals()
+        if self._bookmarks and self.result.bookmarks:
+            arrived = {*self.result.bookmarks} - Remote(self._backend).trunk_names
+            self._bookmarks.note_arrivals(self.result.change, arrived)
         changes.lineage.note_merge(self.result.id, change=self.result.change)

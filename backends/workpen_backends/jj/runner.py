@@ -1,14 +1,14 @@
 """Running jj in exactly the workspace that is meant, and git on jj's store."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workpen import Result, run
+from workpen_backends.git_common import runner
 
 ROOT = "0" * 40
 """The commit below all others, which git does not have."""
@@ -35,14 +35,6 @@ _COMMIT_FIELDS = (
     "working_copies.map(|it| it.name())",
     "divergent",
 )
-_GIT_VARIABLES = {
-    "GCM_INTERACTIVE": "never",
-    "GIT_GLOB_PATHSPECS": None,
-    "GIT_LITERAL_PATHSPECS": None,
-    "GIT_TERMINAL_PROMPT": "0",
-    "LANGUAGE": "en",
-    "SSH_ASKPASS_REQUIRE": "never",
-}
 
 
 class Commit(NamedTuple):
@@ -121,35 +113,14 @@ class Jj:
         return [row[0] for row in self.rows(["commit_id"], "log", f"-r={revisions}")]
 
 
-@dataclass(frozen=True)
-class Git:
-    folder: Path
+@dataclass
+class Git(runner.Git):
+    """Without an `index`, git sees an empty one: the user's is never read or written."""
+
     git_dir: Path
 
-    def __call__(
-        self,
-        *args: str,
-        index: Path | None = None,
-        config: Mapping[str, str] | None = None,
-        env: Mapping[str, str] | None = None,
-        **options: Any,
-    ) -> Result:
-        """Without an `index`, git sees an empty one: the user's is never read or written."""
-        index = index or self.git_dir / "workpen-no-index"
-        variables = {**_GIT_VARIABLES, **(env or {}), "GIT_INDEX_FILE": str(index)}
-        settings = {"core.fsmonitor": "false", "core.splitIndex": "false", **(config or {})}
-        flags = (word for key, value in settings.items() for word in ("-c", f"{key}={value}"))
-        argv = ["git", f"--git-dir={self.git_dir}", "--work-tree=.", *flags, *args]
-        label, shown = f"git {args[0]}", ["git", *args]
-        return run(argv, cwd=self.folder, env=variables, label=label, shown=shown, **options)
-
-    @cached_property
-    def config(self) -> dict[str, str]:
-        entries = (it.partition("\n") for it in self("config", "--list", "-z").fields)
-        return {key: value if is_set else "true" for key, is_set, value in entries}
-
-    def commit(self, name: str) -> str | None:
-        return self("rev-parse", "--verify", "-q", f"{name}^{{commit}}", ok=(0, 1)).text or None
+    def __post_init__(self) -> None:
+        self.index = self.index or self.git_dir / "workpen-no-index"
 
 
 def quoted(text: str) -> str:

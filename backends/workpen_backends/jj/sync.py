@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workpen import overlapping, request_number
-from workpen_backends.git_common.requests import dropped_by_author, is_own
+from workpen_backends.git_common.requests import dropped_by_author, note_if_own
 from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.landing import JjTrial
 from workpen_backends.jj.remote import Remote
-from workpen_backends.jj.repository import note_base, stored
+from workpen_backends.jj.repository import note_base
 from workpen_backends.jj.runner import Commit, exact
 
 if TYPE_CHECKING:
@@ -71,9 +71,9 @@ class SyncTrial(JjTrial):
         """Its own request or published branch is no base: what is on it stays its work."""
         workspace = self._changes.workspace
         branch = f"remote_bookmarks({exact(str(workspace.branch))})"
-        if self._request and is_own(workspace, self._request):
-            stored(workspace)["request"] = self._request
-        elif not self._backend.reader.ids(f"{self._onto.id} & {branch}"):
+        if note_if_own(workspace, self._request):
+            return
+        if not self._backend.reader.ids(f"{self._onto.id} & {branch}"):
             note_base(workspace, self._onto, self._named)
 
     def _before_rebase(self, checkout: Checkout) -> None:

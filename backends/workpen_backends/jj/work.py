@@ -41,18 +41,13 @@ class Inspect(JjRepository):
         for it in set_aside(self, workspace, top, lineage.own):
             advice = f"to take it in, run there: {squash_command(it.id[:12])}"
             work.append(Work("commit", f"{it} (set aside by jj; {advice})"))
-        unmerged = [it for it in lineage.own if it.has_content]
-        is_squashed = bool(unmerged) and any(
-            self.trees.has_change(target, lineage.bases[0], head)
-            for target in self.reader.ids(f"{main} | {UPSTREAM}")
-        )
-        if is_squashed or not unmerged:
-            was_sent = is_squashed or lineage.recorded or facts.get("pushed")
-            return Status(work, bool(was_sent and lineage.are_whole), branch=workspace.branch)
-        if not workspace.branch_state.stays:
+        own = sum(it.has_content for it in lineage.own)
+        mains = self.reader.ids(f"{main} | {UPSTREAM}") if own else []
+        status = lineage.status(own, mains, was_pushed=bool(facts.get("pushed")))
+        if status.unmerged and not workspace.branch_state.stays:
             work += (Work("commit", str(it)) for it in self._only_here(workspace, top))
-        is_published = bool(self.reader.ids(f"{head} & ::remote_bookmarks()"))
-        return Status(work, branch=workspace.branch, unmerged=len(unmerged), published=is_published)
+        is_published = bool(status.unmerged and self.reader.ids(f"{head} & ::remote_bookmarks()"))
+        return replace(status, work=work, branch=workspace.branch, published=is_published)
 
     def _only_here(self, workspace: Workspace, top: Commit) -> list[Commit]:
         """The own commits that nothing else holds, as they are or as a merge has copied them."""

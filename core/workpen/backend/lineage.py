@@ -11,7 +11,7 @@ from typing import NotRequired, TypedDict
 
 from workpen.backend.base import Context
 from workpen.backend.merging import History
-from workpen.model import Workspace
+from workpen.model import Status, Workspace
 
 _KEPT = 20
 _LOOKED_AT = 5
@@ -192,6 +192,18 @@ class Lineage(EarlierMerges, History):
     def is_up_to_date(self) -> bool:
         """For a sync. A target that the user has only reset is no reason to go back."""
         return self.is_ancestor(self.target, self.head) and not (self.reapplies or self.replaced)
+
+    def status(self, own: int, mains: Sequence[str], *, was_pushed: bool) -> Status:
+        """Whether the work has `landed`, and how many of its `own` commits are `unmerged`.
+
+        `own` counts those above `bases`. `mains` are the main checkout's head and the default
+        branch's tip, and either may have got the commits as a squash.
+        """
+        is_squashed = own > 0 and any(self.has_change(it, self.bases[0], self.head) for it in mains)
+        if own and not is_squashed:
+            return Status(unmerged=own)
+        was_sent = is_squashed or bool(self.recorded) or was_pushed
+        return Status(landed=was_sent and self.are_whole)
 
     def note_merge(self, result: str, *, is_whole: bool = True, change: str = "") -> None:
         """Call this in `Trial.prepare`. If the merge then fails, the note does no harm."""

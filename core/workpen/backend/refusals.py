@@ -15,7 +15,7 @@ def busy(place: str, operation: str, command: str = "") -> Refused:
 
 
 def moved(place: str) -> Refused:
-    """For `Trial.land`: the checkout is no longer on the revision that the trial began with."""
+    """The checkout is no longer on the revision that a trial or a commit began with."""
     return Refused(f"nothing was changed: {place} has moved meanwhile; try again")
 
 

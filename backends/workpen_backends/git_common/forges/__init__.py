@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from workpen import BackendUnavailable, CommandFailed, UsageError, log
-from workpen_backends.git_common.command import Git
 from workpen_backends.git_common.forges.address import address_of
 from workpen_backends.git_common.forges.choice import pushed_to, require_served, serve
 from workpen_backends.git_common.forges.client import NewPull
+from workpen_backends.git_common.runner import Git
 
 _LONGEST_TITLE = 240
 """Every forge takes 255 characters, and a draft's prefix counts."""

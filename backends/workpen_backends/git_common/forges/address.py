@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from workpen import run
-from workpen_backends.git_common.command import Git
+from workpen_backends.git_common.runner import Git
 
 _HOST = r"(?P<host>\[[^\]/]+\]|[^\[\]/:@]+)"
 _URL = re.compile(

@@ -4,12 +4,12 @@ import shutil
 from typing import NamedTuple
 
 from workpen import BackendUnavailable, UsageError, WorkpenError
-from workpen_backends.git_common.command import Git
 from workpen_backends.git_common.forges.address import Address, address_of
 from workpen_backends.git_common.forges.client import Client
 from workpen_backends.git_common.forges.gh import Gh
 from workpen_backends.git_common.forges.glab import Glab
 from workpen_backends.git_common.forges.tea import Tea
+from workpen_backends.git_common.runner import Git
 
 _CLIENTS: dict[str, type[Client]] = {"GitHub": Gh, "GitLab": Glab, "Gitea": Tea}
 
