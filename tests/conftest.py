@@ -8,7 +8,12 @@ pytest_plugins = ["support.servers"]
 
 _INHERITED = ("GIT_", "HG", "JJ_", "P4", "SVN_", "WORKPEN_", "XDG_", "CLAUDE", "ANTHROPIC")
 _SLOW_KINDS = ("bystanders", "differential", "faults", "power_cut", "random_use")
-_SLOW_FILES = ("test_real_client.py", "test_servers.py")
+_SLOW_FILES = (
+    "test_batch_merge.py",
+    "test_configurations.py",
+    "test_crashes.py",
+    "test_servers.py",
+)
 
 
 def pytest_xdist_auto_num_workers():
@@ -28,11 +33,13 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_slow(item):
-    """Quick are the core, git, the hooks, and the contract's basic promises on every backend."""
+    """Quick are the core, git, the hooks without the real client, and every backend's promises."""
     folder, _, file = item.nodeid.removeprefix("tests/").partition("::")[0].rpartition("/")
     contract = item.function.__module__.removeprefix("workpen.testing.")
     if folder in ("hg", "jj", "p4", "svn"):
         return contract != "promises"
+    if "claude" in item.fixturenames or item.get_closest_marker("slow"):
+        return True
     return folder in ("forges", "upgrade") or contract in _SLOW_KINDS or file in _SLOW_FILES
 
 

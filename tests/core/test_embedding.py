@@ -74,6 +74,7 @@ def test_the_orchestrator_example(repo, workspaces):
     assert_nothing_left(repo, workspaces)
 
 
+@pytest.mark.slow
 def test_the_backend_example_installs_and_passes_the_contract(tmp_path):
     project = EXAMPLES / "workpen-copy"
     options = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
