@@ -23,9 +23,10 @@ from workpen import (
 from workpen_backends.git import copied_checkout, entry, ignore, layout, submodules
 from workpen_backends.git.hooks import Hooks
 from workpen_backends.git.remote import Remote
-from workpen_backends.git.repository import GitRepository, StoredRequest, stored
+from workpen_backends.git.repository import GitRepository, stored
 from workpen_backends.git.requests import Requests
 from workpen_backends.git.runner import Git, lines
+from workpen_backends.git_common.requests import StoredRequest, take_if_named
 
 _INVALID = r"[\x00-\x20\x7f~^:?*\[\\]|@\{|//|^/|/$|\.lock/|^HEAD$"
 _CONVERTS = re.compile(r"(filter|lfs|attr)\..*|core\.(autocrlf|eol|symlinks|filemode|.*encoding)")
@@ -108,8 +109,8 @@ class Create(GitRepository):
         stored(workspace)["trash_ref"] = f"refs/workpen/trash/{workspace.id}/objects"
         stored(workspace)["base_is_shared"] = workspace.base == self._shared_base
         stored(workspace)["bases"] = {workspace.base: self._followed}
-        if (request := self._request) and workspace.name == f"pr-{request['number']}":
-            stored(workspace)["request"], stored(workspace)["bases"] = request, {}
+        if (request := self._request) and take_if_named(workspace, request):
+            stored(workspace)["bases"] = {}
             base_tip = Requests(self).base_tip(request)
             workspace.fork = self.fork_point(request["head"], base_tip) or workspace.base
         set_ceiling(workspace)

@@ -14,7 +14,7 @@ from typing import TypedDict, cast
 from workpen import Landed, Workspace, children, platform
 from workpen_backends.git import GitBackend, layout
 from workpen_backends.git.runner import Git
-from workpen_backends.git_common.requests import StoredRequest as StoredRequest
+from workpen_backends.git_common.requests import StoredRequest
 
 LOCK_PREFIX = "workpen: "
 

@@ -38,6 +38,13 @@ def _is_own(workspace: Workspace, request: StoredRequest | None) -> bool:
     return bool(own and request and own["number"] == request["number"])
 
 
+def take_if_named(workspace: Workspace, request: StoredRequest | None) -> bool:
+    """For a create: `pr-12` goes on with that request. Any other workspace only starts from it."""
+    if is_named := request is not None and workspace.name == f"pr-{request['number']}":
+        workspace.data["request"] = request
+    return is_named
+
+
 def note_if_own(workspace: Workspace, request: StoredRequest | None) -> bool:
     """For a sync: its own request is no base, because what is on that stays its work."""
     if is_own := _is_own(workspace, request):

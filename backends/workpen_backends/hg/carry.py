@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from workpen import Refused, UsageError, Workspace
+from workpen import UsageError, Workspace, require_carriable
 from workpen_backends.hg import uncommitted, work
 from workpen_backends.hg.repository import HgRepository
 from workpen_backends.hg.runner import literal
@@ -13,10 +13,8 @@ class Carry(HgRepository):
         """With its adds, copies and renames."""
         here = self.clone(self.context.inside) if self.context.inside else self.hg
         clone, parents = self.clone(workspace), here.parents()
-        if busy := work.operations(here, parents):
-            raise Refused(f"{here.root} is in the middle of {busy[0].subject}; finish that first")
-        if parents != [workspace.base]:
-            raise UsageError(f"the work in {here.root} is on another commit than the new workspace")
+        unfinished = [it.subject for it in work.operations(here, parents)]
+        require_carriable(workspace, str(here.root), here.checked_out(), unfinished)
         if workspace.sparse:
             raise UsageError("on Mercurial, work cannot be carried into a sparse workspace")
         found = work.file_work(here)

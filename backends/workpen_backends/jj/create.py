@@ -19,7 +19,7 @@ from workpen import (
     write_atomically,
 )
 from workpen_backends.git_common import ignores
-from workpen_backends.git_common.requests import Requests, StoredRequest
+from workpen_backends.git_common.requests import Requests, StoredRequest, take_if_named
 from workpen_backends.jj import layout
 from workpen_backends.jj.checkout import Checkout
 from workpen_backends.jj.remote import UPSTREAM, Remote
@@ -95,8 +95,7 @@ class Create(JjRepository):
             workspace.branch = f"workpen-{workspace.id}"
         name = f"{workspace.name}-{workspace.id[:8]}"
         workspace.data.update(Stored(name=name, bases=[], landed=[]))
-        if (request := self._request) and workspace.name == f"pr-{request['number']}":
-            stored(workspace)["request"] = request
+        if (request := self._request) and take_if_named(workspace, request):
             base_tip = Requests(Remote(self)).base_tip(request)
             workspace.fork = self.fork_point(request["head"], base_tip)
 
