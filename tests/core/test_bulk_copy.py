@@ -110,3 +110,13 @@ def test_blocks_are_shared_on_xfs(tmp_path):
     mount = f"mount -o loop {tmp_path}/image {tmp_path}/disk"
     before, after = map(int, with_mounts(mount, script.strip(), cwd=tmp_path).split())
     assert after - before < 2000
+
+
+def test_a_python_that_lacks_the_newer_calls_of_linux_works(repo, workspaces, monkeypatch):
+    monkeypatch.setattr("workpen.system.bulk_copy._FEW", 2)
+    for name in ("RWF_NOWAIT", "pidfd_open", "setxattr", "getxattr"):
+        monkeypatch.delattr(os, name, raising=False)
+    job = workspaces.create("job")
+    assert repo.files(job.path) == repo.files(repo.path)
+    workspaces.remove(job)
+    assert workspaces.restore("job").path.is_dir()

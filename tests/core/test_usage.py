@@ -38,9 +38,23 @@ def test_an_agent_that_only_reads_keeps_its_workspace(workspaces, agent):
     workspaces.remove(workspace, force=True)
 
 
-def test_a_process_whose_environment_is_closed_counts_as_a_user(workspaces, agent, monkeypatch):
+def test_on_macos_a_folder_in_another_spelling_is_the_same_one(workspaces, agent, monkeypatch):
+    job = workspaces.create("job")
+    reader = agent(job.path)
+    monkeypatch.setattr("workpen.system.platform._MACOS", True)
+    monkeypatch.setattr(
+        "workpen.safety.in_use.working_folders", lambda: {reader.pid: str(job.path).upper()}
+    )
+    with pytest.raises(InUse, match=f"pid {reader.pid}"):
+        workspaces.remove(job)
+
+
+@pytest.mark.parametrize("error", [psutil.AccessDenied, OSError])
+def test_a_process_whose_environment_is_closed_counts_as_a_user(
+    workspaces, agent, monkeypatch, error
+):
     def refuse(process):  # a stand-in for macOS
-        raise psutil.AccessDenied(process.pid)
+        raise error(process.pid)
 
     reader = agent(workspaces.create("job").path)
     monkeypatch.setattr(psutil.Process, "environ", refuse)

@@ -12,7 +12,7 @@ from workpen.backend.sparse import ancestors
 from workpen.errors import ConfigError, log
 from workpen.model import Workspace, summary
 from workpen.system.cancel import checkpoint
-from workpen.system.files import copy_file, is_repository, read_user_text, walk
+from workpen.system.files import copy_file, is_folder, is_repository, read_user_text, walk
 
 INCLUDE_FILE = ".worktreeinclude"
 _IGNORE_FILE = ".gitignore"
@@ -43,7 +43,7 @@ def copy_includes(workspace: Workspace, matcher: IncludeMatcher, paths: Sequence
     @cache
     def is_plain(folder: str) -> bool:
         target = workspace.path / folder
-        taken = os.path.lexists(target) and (target.is_symlink() or not target.is_dir())
+        taken = os.path.lexists(target) and not is_folder(target)
         return not folder or (is_plain(os.path.dirname(folder)) and not taken)
 
     free = [path for path in paths if not os.path.lexists(f"{workspace.path}/{path}")]

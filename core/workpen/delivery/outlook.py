@@ -19,6 +19,7 @@ from workpen.model import Lines, Status
 from workpen.safety import work
 from workpen.store.records import Record
 from workpen.system.files import read_json, write_json
+from workpen.system.platform import change_time
 
 SETTLING = 2.0
 """Seconds. A file that is newer may be written again without its times showing that."""
@@ -70,8 +71,8 @@ class Memory:
         """A digest of how these paths are in both checkouts, and the time of the last change."""
         roots = (self._workspace.path, self._workspace.source)
         found = [_stat(root, path) for root in roots for path in paths]
-        facts = [it and (it.st_ino, it.st_mode, it.st_size, it.st_ctime_ns) for it in found]
-        return _digest(facts), max((it.st_ctime for it in found if it), default=0.0)
+        facts = [it and (it.st_ino, it.st_mode, it.st_size, change_time(it)) for it in found]
+        return _digest(facts), max((change_time(it) for it in found if it), default=0) / 1e9
 
 
 def _stat(root: Path, path: str) -> os.stat_result | None:

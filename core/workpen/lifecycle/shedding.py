@@ -39,6 +39,8 @@ def files_in_caches(record: Record) -> Iterator[str]:
     """All but those in repositories, and edited copies of included files."""
     edited = {work.subject for work in edited_includes(replace(record.workspace, path=record.tree))}
     for folder in record.caches if not files.mounts_in(record.tree) else ():
+        if files.through_link(record.tree, folder):  # a VCS may take a junction for a folder
+            continue
         for name in _files_outside_repositories(record.tree / folder):
             if f"{folder}/{name}" not in edited:
                 yield f"{folder}/{name}"

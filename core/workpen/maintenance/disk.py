@@ -31,7 +31,7 @@ def _size(top: Path, seen: set[str]) -> int:
     while pending:
         with suppress(OSError):
             info = os.lstat(path := pending.pop())
-            if stat.S_ISDIR(info.st_mode):
+            if stat.S_ISDIR(info.st_mode) and not platform.is_junction(path):
                 if path in seen:  # an adopted workspace may lie inside another
                     continue
                 seen.add(path)

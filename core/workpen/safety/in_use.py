@@ -9,6 +9,7 @@ from typing import Any
 from workpen.errors import InUse, UsageError
 from workpen.model import Process
 from workpen.store.records import Record
+from workpen.system.platform import comparable
 from workpen.system.process import INTERNAL
 from workpen.system.working_folders import working_folders
 
@@ -83,9 +84,9 @@ class ProcessTable:
         return working_folders()
 
     def users(self, record: Record) -> list[Process]:
-        top, owner = os.path.normcase(f"{record.workspace.path}{os.sep}"), live_owner(record)
+        top, owner = comparable(f"{record.workspace.path}{os.sep}"), live_owner(record)
         folders = self._folders.items()
-        inside = (pid for pid, it in folders if os.path.normcase(it + os.sep).startswith(top))
+        inside = (pid for pid, it in folders if comparable(it + os.sep).startswith(top))
         found = [user for pid in inside if (user := _as_user(pid, record))]
         return [owner, *(it for it in found if it.pid != owner.pid)] if owner else found
 
@@ -100,7 +101,7 @@ def _as_user(pid: int, record: Record) -> Process | None:
         # A process that is exiting has neither an environment nor a command line.
         is_user = INTERNAL not in marks and not is_service and process.cmdline()
         return Process(pid, process.name()) if is_user else None
-    except psutil.AccessDenied:  # as often on macOS. It is there, and is not known to be ours
-        return Process(pid, "a process")
-    except (psutil.Error, OSError):
+    except (psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError):
         return None
+    except (psutil.Error, OSError):  # as often on macOS. It is there, and is not known to be ours
+        return Process(pid, "a process")

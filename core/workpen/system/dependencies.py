@@ -18,7 +18,7 @@ from workpen.model import Progress, summary
 from workpen.system.bulk_copy import BACKDATED, copy_files
 from workpen.system.cancel import checkpoint
 from workpen.system.files import copy_file, is_folder, through_link, walk
-from workpen.system.platform import sum_of_change_times
+from workpen.system.platform import change_time, sum_of_change_times
 from workpen.system.repointing import Moves
 
 
@@ -80,7 +80,7 @@ class Dependency:
         is_venv = os.path.isfile(self._origin / "pyvenv.cfg")
         self._has_packages = is_venv or os.path.basename(path) == "node_modules"
         self._sign = os.fsencode(source if self._has_packages else f"/{source.name}")
-        """A file that holds this may name the checkout."""
+        """Only a file with these bytes in it can hold a path into the checkout."""
         self._unreadable: list[str] = []
 
     def copy_ahead(self, place: Path) -> Contents:
@@ -137,7 +137,7 @@ class Dependency:
                 _make_folder(f"{place}/{name}", info)
             elif name in kept:
                 continue
-            elif not stat.S_ISREG(info.st_mode) or self._needs_a_look(name):
+            elif not stat.S_ISREG(info.st_mode) or self._may_hold_paths(name):
                 left.append(name)
             else:
                 date = _date(info, self._checked_out, self._has_packages)
@@ -148,15 +148,15 @@ class Dependency:
         copies = copy_files(self._origin, place, orders, progress=self._progress, stage=stage)
         for (name, *_), copy in zip(orders, copies, strict=True):
             if copy:
-                kept[name] = stamps[name] if found[name].st_ctime_ns < settled else _UNSURE
+                kept[name] = stamps[name] if change_time(found[name]) < settled else _UNSURE
             else:
                 left.append(name)
-        times = [info.st_ctime_ns for info in (top, *found.values())]
+        times = [change_time(info) for info in (top, *found.values())]
         return Contents(
             kept, left, None if self._unreadable or max(times) >= settled else sum(times)
         )
 
-    def _needs_a_look(self, name: str) -> bool:
+    def _may_hold_paths(self, name: str) -> bool:
         return name.endswith("/.git") or bool(self._has_packages and _NAMES_ITS_PLACE.search(name))
 
     def _listing(self) -> dict[str, os.stat_result]:
@@ -177,7 +177,7 @@ class Dependency:
 
 
 def _stamp(info: os.stat_result) -> str:
-    return _FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_ino} {info.st_ctime_ns}"
+    return _FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_ino} {change_time(info)}"
 
 
 def _make_folder(path: str, original: os.stat_result) -> None:

@@ -156,7 +156,7 @@ def changed_since(root: Path, moment: float) -> bool:
     own = (entry for _, entry in entries if entry.name not in VCS_FOLDERS)
     # A new hard link moves only the change time, and an unpacked file may be dated in the future.
     infos = (entry.stat(follow_symlinks=False) for entry in own)
-    return any(min(info.st_mtime, info.st_ctime) > moment for info in infos)
+    return any(min(it.st_mtime_ns, platform.change_time(it)) / 1e9 > moment for it in infos)
 
 
 def rename_folder(folder: Path, target: Path) -> None:

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import time
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,9 +17,10 @@ from typing import Any
 from workpen.errors import UsageError
 
 _WINDOWS = sys.platform == "win32"
+_MACOS = sys.platform == "darwin"
 
 SHELL = ("cmd", "/d", "/s", "/c") if _WINDOWS else ("/bin/sh", "-c")
-UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+UTF8_LOCALE = "en_US.UTF-8" if _MACOS else "C.UTF-8"
 CLAUDE_MANAGED_SETTINGS = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": "C:/Program Files/ClaudeCode",
@@ -64,8 +66,8 @@ class Child(subprocess.Popen[bytes]):
 
 def has_unread(child: subprocess.Popen[bytes]) -> bool:
     """On a busy machine, `communicate` can time out before it has read what is in the pipes."""
-    if sys.platform == "win32":
-        return False
+    if _WINDOWS:  # where none of the output can be had until the pipes are closed
+        return True
     pipes = select.poll()
     for pipe in (child.stdout, child.stderr):
         if pipe and not pipe.closed:
@@ -78,18 +80,27 @@ def command_line(argv: Sequence[str | Path]) -> Sequence[str | Path] | str:
     if not _WINDOWS:
         return argv
     if tuple(argv[:-1]) == SHELL:
-        return f'{" ".join(SHELL)} "{argv[-1]}"'  # /s takes off just the outer quotes
+        if "\n" in (script := str(argv[-1]).strip()):
+            raise UsageError("cmd would run only the first line of a script; join them with &&")
+        return f'{" ".join(SHELL)} "{script}"'  # /s takes off just the outer quotes
     is_batch_file = str(argv[0]).lower().endswith((".bat", ".cmd"))
     if is_batch_file and any(re.search(r'["%!^&|<>()\r\n]', str(it)) for it in argv[1:]):
         raise UsageError(f"cmd would run a part of the arguments of {argv[0]}; call its program")
     return argv
 
 
-def is_junction(path: "Path | os.DirEntry[str]") -> bool:
+def is_junction(path: str | os.PathLike[str]) -> bool:
     """Windows has these links to folders too, which Python takes for the folders themselves."""
     if not _WINDOWS or not os.path.lexists(path):
         return False
     return getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION
+
+
+def comparable(path: str) -> str:
+    """On macOS and Windows, a folder can be spelled in several ways. This is the same for all."""
+    if _MACOS:
+        return unicodedata.normalize("NFD", path).casefold()
+    return os.path.normcase(path)
 
 
 def is_in_memory(path: Path) -> bool:
@@ -98,7 +109,7 @@ def is_in_memory(path: Path) -> bool:
         try:
             with path.open("rb", buffering=0) as file:
                 os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT)
-        except OSError as error:
+        except (OSError, AttributeError) as error:  # a Python built for an old glibc lacks the flag
             return not isinstance(error, BlockingIOError)
     return True
 
@@ -106,21 +117,26 @@ def is_in_memory(path: Path) -> bool:
 def set_attribute(path: Path, value: str) -> bool:
     """Set workpen's extended attribute. False if the filesystem has none."""
     if sys.platform == "linux":
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # on musl, Python 3.11 may lack the call
             os.setxattr(path, _ATTRIBUTE, value.encode())
             return True
     return False
 
 
 def has_attribute(path: Path, value: str) -> bool:
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):
         return sys.platform == "linux" and os.getxattr(path, _ATTRIBUTE) == value.encode()
     return False
 
 
+def change_time(info: os.stat_result) -> int:
+    """Nanoseconds. On Windows `st_ctime` is the time of creation, which a write does not move."""
+    return info.st_mtime_ns if _WINDOWS else info.st_ctime_ns
+
+
 def sum_of_change_times(root: Path, paths: Iterable[str | bytes]) -> int:
-    if _WINDOWS:  # where st_ctime is the time of creation
-        return sum(os.lstat(root / os.fsdecode(path)).st_mtime_ns for path in paths)
+    if _WINDOWS:
+        return sum(change_time(os.lstat(root / os.fsdecode(path))) for path in paths)
     folder = os.open(root, os.O_RDONLY | os.O_NOFOLLOW)
     try:
         return sum(os.lstat(path, dir_fd=folder).st_ctime_ns for path in paths)
@@ -184,6 +200,12 @@ def bytes_written(pid: int) -> int:
 def stop(child: subprocess.Popen[bytes]) -> None:
     """End the child and its own children. SIGTERM comes first, so that they delete lock files."""
     if _WINDOWS:
+        import psutil
+
+        with suppress(psutil.Error):
+            for process in psutil.Process(child.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    process.kill()
         child.kill()
         return
     with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
