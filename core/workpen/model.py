@@ -88,7 +88,8 @@ Kind = Literal[
 ]
 
 FILE_KINDS = frozenset({"changed", "staged", "untracked", "included"})
-_MERGED_KINDS = frozenset({"changed", "staged", "untracked", "commit"})
+_UNCOMMITTED_KINDS = FILE_KINDS - {"included"}
+_MERGED_KINDS = _UNCOMMITTED_KINDS | {"commit"}
 
 _HEADINGS: dict[Kind, str] = {
     "changed": "changed files",
@@ -157,7 +158,9 @@ class Status:
     request: str | None = None
     """The URL of its pull request, or `#12` if only the number is known."""
     can_merge: bool = True
-    """Whether its backend has `merge`."""
+    """Whether its backend has `merge`, and there is a main checkout to merge into."""
+    needs_message: bool = True
+    """Whether a merge would ask for a message, if there are uncommitted files."""
 
     @classmethod
     def unknown(cls, why: str) -> "Status":
@@ -192,8 +195,11 @@ class Status:
     def distinct_work(self) -> list[Work]:
         """The VCS may report an edited included file too, as untracked or changed."""
         included = {work.subject for work in self.work if work.kind == "included"}
-        repeats = FILE_KINDS - {"included"}
-        return [it for it in self.work if it.kind not in repeats or it.subject not in included]
+        return [
+            it
+            for it in self.work
+            if it.kind not in _UNCOMMITTED_KINDS or it.subject not in included
+        ]
 
     @property
     def reasons(self) -> list[str]:
@@ -214,10 +220,11 @@ class Status:
         """What the user can do about the work. `name` is quoted for the shell."""
         kinds, steps = {work.kind for work in self.distinct_work}, []
         if self.can_merge and kinds & _MERGED_KINDS and not (self.missing or self.obstacles):
+            option = "-m MESSAGE " * bool(self.needs_message and kinds & _UNCOMMITTED_KINDS)
             steps.append(
                 f"To see what keeps it from merging, run: workpen merge --dry-run {name}"
                 if self.conflicts
-                else f"To bring it into the main checkout, run: workpen merge {name}"
+                else f"To bring it into the main checkout, run: workpen merge {option}{name}"
             )
         if "included" in kinds:
             steps.append("Included files never land. To keep those edits, copy them by hand")

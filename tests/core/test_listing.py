@@ -290,4 +290,7 @@ def test_an_edited_included_file_is_listed_once_and_no_merge_is_advised(repo, wo
         assert (said.count("notes.txt"), "workpen merge" in said) == (1, False)
         assert "never land" in said
     write(job.path, {"work": "x"})
+    assert "workpen merge -m MESSAGE job" in cli(job.path, "status").stdout
+    sh("git", "reset", "--quiet", cwd=job.path)
+    repo.commit(job, {"work": "y"})
     assert "workpen merge job" in cli(job.path, "status").stdout

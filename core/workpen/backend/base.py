@@ -189,6 +189,10 @@ class IsolationBackend(ABC):
         Idempotent, and copes with a half-made workspace and with a folder that is gone.
         """
 
+    def can_merge(self) -> bool:
+        """Whether to advise a merge. Not where there is no main checkout to merge into."""
+        return self.overrides("changes")
+
     def behind(self, workspace: Workspace) -> int | None:
         """How many revisions the main checkout has that the workspace lacks. Quick."""
         return None
@@ -198,7 +202,7 @@ class IsolationBackend(ABC):
         return Standing()
 
     def edits(self, root: Path) -> Mapping[str, EditState]:
-        """For the same: each file that differs from the revision that is checked out."""
+        """For such a tool too: each file that differs from the revision that is checked out."""
         raise Unsupported("this backend cannot list a checkout's uncommitted files")
 
     def committed(self, root: Path, path: str) -> bytes | None:

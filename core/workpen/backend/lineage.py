@@ -89,7 +89,7 @@ class EarlierMerges(ABC):
 
     @cached_property
     def reverted(self) -> list[Landed]:
-        """Those that the target has taken back since the latest, which brought all that it had."""
+        """The merges that the target has reverted since the latest one, which left nothing out."""
         merges = self.recorded[:_LOOKED_AT] or self.by_hand()
         if not merges or (latest := merges[0]["result"]) == self.target:
             return []

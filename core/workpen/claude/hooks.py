@@ -16,7 +16,10 @@ from workpen.model import Workspace
 Handler = Callable[[Session, Event], Answer | None]
 
 _ARRIVAL = "arrival"
-"""Pending until a prompt or a command shows where the session is. It holds where that started."""
+"""A note that waits until a prompt or a command shows which folder the session is in.
+
+Its text is the id of the workspace that the session started in, if any.
+"""
 
 
 def answer(event: Event) -> str | None:
@@ -164,7 +167,7 @@ def _after_entering(session: Session, event: Event, workspace: Workspace) -> Ans
     if workspace.id not in session.ledger.holds:  # entered by its path
         session.hold(workspace)
     result, correction = event.table("tool_response"), {}
-    if workspace.id not in session.ledger.unannounced:  # the client calls whatever we hand it new
+    if workspace.id not in session.ledger.unannounced:  # the client says "Created" in any case
         message = str(result.get("message")).replace("Created worktree", "Resumed worktree", 1)
         correction["updatedToolOutput"] = {**result, "message": message}
     return event.answer(additionalContext=_brief(session, workspace, arrives=True), **correction)

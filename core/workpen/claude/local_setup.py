@@ -8,7 +8,7 @@ from pathlib import Path
 from workpen.claude import settings
 from workpen.manager import Workspaces
 from workpen.model import Workspace
-from workpen.system.files import children, walk
+from workpen.system.files import VCS_FOLDERS, children, walk
 
 _LOCAL_MEMORY = "CLAUDE.local.md"
 _LOCAL_SETTINGS = ".claude/settings.local.json"
@@ -16,7 +16,6 @@ _FILES = ("CLAUDE.md", ".mcp.json", ".claude/CLAUDE.md", ".claude/settings.json"
 _FOLDERS = ("hooks", "output-styles", "rules")
 _FOLDERS_OFF_GIT = ("agents", "commands", "skills")
 """In a git worktree the client reads these, and the local settings, from the main checkout."""
-_VCS_FOLDERS = (".git", ".hg", ".svn", ".jj")
 _LONGEST_KEY = 200
 
 
@@ -37,16 +36,16 @@ def _files_in(source: Path, name: str) -> Iterator[str]:
     for entry in children(source / ".claude" / name):
         top = entry.relative_to(source).as_posix()
         if entry.is_dir():
-            inside = walk(entry, lambda folder: os.path.basename(folder) not in _VCS_FOLDERS)
+            inside = walk(entry, lambda folder: os.path.basename(folder) not in VCS_FOLDERS)
             yield from (
-                f"{top}/{it}" for it, _ in inside if os.path.basename(it) not in _VCS_FOLDERS
+                f"{top}/{it}" for it, _ in inside if os.path.basename(it) not in VCS_FOLDERS
             )
         else:
             yield top
 
 
 def _share_memory(workspace: Workspace) -> None:
-    """The client keeps its automatic memory by folder, and knows only git's worktrees to be one."""
+    """The client keeps its automatic memory by folder, and shares it only among git's worktrees."""
     keys = [re.sub(r"[^A-Za-z0-9]", "-", str(it)) for it in (workspace.source, workspace.path)]
     main, own = (settings.user_folder() / "projects" / key / "memory" for key in keys)
     if max(map(len, keys)) <= _LONGEST_KEY and not os.path.lexists(own):  # it hashes longer ones

@@ -75,7 +75,7 @@ class Session:
         return workspace
 
     def _is_not_the_users(self, name: str) -> bool:
-        """In any doubt the user has chosen the name, and so the workspace is never swept."""
+        """When in doubt we take the name for the user's, so that the workspace is never swept."""
         is_models = "model-names" in self.ledger.facts
         return is_models or bool(self.client and self.client.has_made_up(name))
 
@@ -92,7 +92,7 @@ class Session:
             self.ledger.unannounced.put(workspace.id)
         if for_subagent:
             self.ledger.pending.drop(workspace.name)
-        else:  # a subagent has its session's
+        else:  # a subagent uses the setup that its session has loaded
             with warning_on_failure(f"{workspace.name} lacks some of your setup for Claude Code"):
                 local_setup.provide(workspaces, workspace)
 
@@ -116,7 +116,7 @@ class Session:
         self.hold(workspace)
 
     def release_all_but(self, here: Workspace | None) -> None:
-        """Its subagents' workspaces stay held."""
+        """End this client's holds, apart from those on `here` and on its subagents' workspaces."""
         for path in self.ledger.holds.all().values():
             workspace = quietly_around(Path(path))
             if workspace and workspace != here and not is_subagent_name(workspace.name):
@@ -189,7 +189,7 @@ def quietly_open(folder: Path) -> Workspaces | None:
 
 
 def known_names(folder: Path) -> Iterator[str]:
-    """Of the workspaces of the repository around `folder`, those in the trash last."""
+    """The workspaces' names in the repository around `folder`, those in the trash last."""
     if workspaces := quietly_open(folder):
         yield from (workspace.name for workspace in workspaces)
         yield from (entry.name for entry in workspaces.trash())

@@ -29,7 +29,7 @@ _OCCASIONAL = (
 
 
 def answer_if_routine() -> bool:
-    """Otherwise the event is put back on stdin."""
+    """True if the event was answered. Any other is put back on stdin."""
     if not sys.stdin or sys.stdin.isatty():
         return False
     data = sys.stdin.buffer.read(INPUT_LIMIT + 1)

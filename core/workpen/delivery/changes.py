@@ -81,7 +81,7 @@ class Source:
             raise Refused(f"{self.name} has uncommitted work; commit it, or pass -m MESSAGE")
 
     def refuse_stranded(self, changes: Changes, verb: str) -> None:
-        """With nothing to deliver: only what is checked out counts, and that need not be all."""
+        """Refuse if there is nothing to deliver only because a commit is no longer checked out."""
         for commit in (it for it in self.status.work if it.kind == "commit" and not changes.paths):
             if command := changes.way_back(commit.subject.split()[0]):
                 raise Refused(

@@ -77,7 +77,7 @@ def _between(one: _Candidate, other: _Candidate) -> Clash:
     files: set[str] = set()
     if type(ours) is type(theirs) and overlapping(ours.paths, set(theirs.paths)):
         files.update(ours.conflicts_with(theirs))
-        # A newer workspace has the target's commits in it, and those conflicts are told already.
+        # A newer workspace has the target's commits. Conflicts with those are reported apart.
         files -= set(one.with_target) - set(theirs.paths)
         files -= set(other.with_target) - set(ours.paths)
     return Clash(ours.workspace.name, theirs.workspace.name, sorted(files))

@@ -62,7 +62,7 @@ def _try_outlook(
     count_lines: bool,
     remembers: bool,
 ) -> Outlook | None:
-    """A step that fails leaves all that was found before it as true as it was."""
+    """If a step fails, return what the earlier steps have found."""
     if status.missing or status.obstacles or not backend.overrides("changes"):
         return None
     found, holds_some = None, status.holds_work or status.unmerged or status.published

@@ -21,7 +21,7 @@ class _Address(NamedTuple):
 
     source: str
     inode: int
-    """Of the store. A copy has another."""
+    """The inode number of the store's folder, which differs in a copy."""
     mount: str
     """The mount around the store. A rename stays within it."""
 

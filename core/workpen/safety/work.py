@@ -25,7 +25,7 @@ def status(record: Record, backend: IsolationBackend, table: ProcessTable | None
         with warning_on_failure(f"the server was not asked what {workspace.name} has pushed"):
             if backend.learn_of_pushes(workspace):
                 found = inspect(record, backend)
-    found = replace(found, can_merge=backend.overrides("changes"))
+    found = replace(found, can_merge=backend.can_merge())
     return replace(found, users=(table or ProcessTable()).users(record), holder=live_owner(record))
 
 

@@ -91,7 +91,7 @@ class Record:
             ("branch", self.workspace.branch_state, schema.BRANCH),
         ):
             document[key] = document.get(key, {}) | schema.write(value, keys)
-        if self.state not in ("creating", "removing", "spare"):  # which destroy nothing
+        if self.state not in ("creating", "removing", "spare"):  # these steps destroy nothing
             write_json(self.home / _BACKUP_FILE, document, flush=True)
         write_json(self.home / RECORD_FILE, document)
 

@@ -117,7 +117,7 @@ def record_around(store: Store, path: Path) -> Record | None:
 
 
 def names_inside(store: Store, folder: Path) -> list[str]:
-    """Of the workspaces that lie in `folder`, as an adopted one may."""
+    """The names of the workspaces that lie in `folder`, as an adopted one may."""
     return [key for key, it in live_folders(store).items() if it.startswith(f"{folder}{os.sep}")]
 
 

@@ -25,7 +25,7 @@ _FEW = 2000
 """For fewer files than this, a process of its own does not pay."""
 _SAMPLE = 40
 _MOST = 7000
-"""Files for one process. Several small shares even out, where some files are much larger."""
+"""The most files for one process, so that a few large files do not leave other cores idle."""
 
 
 def copying_pays(source: Path, target: Path, paths: Sequence[str]) -> bool:

@@ -110,7 +110,7 @@ class Dependency:
             )
 
     def _has_own_repository(self, mark: Path) -> bool:
-        """Of a `.git` that is a link, or a file that names a git directory, or is empty."""
+        """Whether a `.git` link or file leads to a place inside the folder that is copied."""
         named = os.fsdecode(mark.read_bytes()).strip() if mark.is_file() else mark.name
         return (mark.parent / named.removeprefix("gitdir: ")).resolve().is_relative_to(self._origin)
 

@@ -31,7 +31,7 @@ class Moves:
         return os.fsdecode(end)
 
     def text(self, text: bytes, *, holds_paths: bool) -> bytes:
-        """Paths as they are, and in `file://` URLs. Without `holds_paths`, that is not known."""
+        """Re-point paths, in `file://` URLs too. `holds_paths` says that the text has real ones."""
         for path in set(re.findall(_ROOT + _REST, text)):
             self._learn(path)
         places = {

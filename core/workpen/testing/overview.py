@@ -46,3 +46,13 @@ class OverviewTests(Fixtures):
             workspaces.remove(workspace)
         for advice in (str(refusal.value), workspaces.status(workspace).next_steps("job")):
             assert ("workpen merge" in advice) == can(workspaces, "changes")
+
+    def test_a_merge_that_is_advised_without_a_message_needs_none(
+        self, workspaces: Workspaces
+    ) -> None:
+        need(workspaces, "changes")
+        workspace = workspaces.create("job")
+        write(workspace.path, {"new.txt": "new\n"})
+        advice = workspaces.status(workspace).next_steps("job")
+        message = "Add a file" if "workpen merge -m MESSAGE job" in advice else None
+        assert workspaces.merge(workspace, message=message).outcome == "merged"
