@@ -116,6 +116,7 @@ def test_a_python_that_lacks_the_newer_calls_of_linux_works(repo, workspaces, mo
     monkeypatch.setattr("workpen.system.bulk_copy._FEW", 2)
     for name in ("RWF_NOWAIT", "pidfd_open", "setxattr", "getxattr"):
         monkeypatch.delattr(os, name, raising=False)
+    monkeypatch.delattr(time, "CLOCK_BOOTTIME", raising=False)
     job = workspaces.create("job")
     assert repo.files(job.path) == repo.files(repo.path)
     workspaces.remove(job)

@@ -33,6 +33,7 @@ SHOWS_PARTIAL_OUTPUT = not _WINDOWS
 """Whether `Popen.communicate` returns the output so far when it times out."""
 
 _JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
+_BOOTTIME = 7  # CLOCK_BOOTTIME, for which a Python built for an old glibc has no name
 _ATTRIBUTE = "user.workpen"
 
 if sys.platform == "win32":
@@ -155,7 +156,7 @@ def uptime() -> dict[str, Any] | None:
     with suppress(OSError):
         if sys.platform == "linux":
             boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-            return {"boot": boot, "seconds": time.clock_gettime(time.CLOCK_BOOTTIME)}
+            return {"boot": boot, "seconds": time.clock_gettime(_BOOTTIME)}
     return None
 
 
