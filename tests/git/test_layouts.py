@@ -117,3 +117,10 @@ class TestUnknownExtension:
         with pytest.raises(CommandFailed):
             repo.open(setup="false").create()
         assert repo.leftovers() == []
+
+
+def test_no_merge_is_advised_where_there_is_no_checkout(repo):
+    job = Workspaces(repo.url).create("job")
+    write(job.path, {"work": "x"})
+    for said in (cli(job.path, "status").stdout, cli(job.path, "remove", expect=3).stderr):
+        assert ("remove --force" in said, "workpen merge" in said) == (True, False)

@@ -20,6 +20,9 @@ class Deliver(Create):
     ) -> bool | None:
         return landing.recover(self, landing.Checkout.of(self, workspace), note)
 
+    def can_merge(self) -> bool:
+        return not self.is_bare
+
     def behind(self, workspace: Workspace) -> int | None:
         theirs = f"^worktrees/{self.entry(workspace).name}/HEAD"
         counted = self.git("rev-list", "--count", "HEAD", theirs, "--", ok=None)

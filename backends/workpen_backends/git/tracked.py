@@ -12,7 +12,8 @@ _LISTING = ("ls-files", "-v", "--stage", "-z", "--")
 _FLAGGED = re.compile(rb"\0([a-zS]) ([^\0]+)")
 _SUBMODULE = re.compile(rb"\0. 160000 [^\t]+\t([^\0]+)")
 # One match for all the files in a row that share a folder, since there may be a million files.
-_FOLDER = re.compile(rb"\t([^\0]*/)[^\0]*\0(?:[^\t]*+\t\1[^\0/]*+\0)*+")
+# The group itself is not possessive, because early releases of Python 3.11 match that wrongly.
+_FOLDER = re.compile(rb"\t([^\0]*/)[^\0]*\0(?:[^\t]*+\t\1[^\0/]*+\0)*")
 _AS_STORED = {"sparse.expectFilesOutsideOfPatterns": "true"}
 """Otherwise git drops the skip-worktree flag of each file that is there, as it reads the index."""
 _CHECKSUM = 20

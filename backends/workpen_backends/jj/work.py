@@ -28,6 +28,7 @@ class Inspect(JjRepository):
         gone = abandoned(self, workspace, checkout, stored(workspace).get("pushed"))
         work += (Work("commit", f"{it} (abandoned by jj; {way_back(gone)})") for it in gone)
         status = self._with_history(workspace, checkout.top, work)
+        status = replace(status, needs_message=not checkout.top.description)
         return replace(status, landed=False) if gone else status
 
     def _with_history(self, workspace: Workspace, top: Commit, work: list[Work]) -> Status:

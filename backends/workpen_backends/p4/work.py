@@ -98,7 +98,7 @@ class Inspect(P4Repository):
         data = stored(workspace)
         landed = data.get("landed") or client.latest_submit(data.get("since", 0))
         published = bool(shelves) and not (landed or (workspace.home / LEDGER).exists())
-        return Status(sorted(work), landed=bool(landed), published=published)
+        return Status(sorted(work), landed=bool(landed), published=published, needs_message=False)
 
 
 def pending_work(change: Pending) -> Work:

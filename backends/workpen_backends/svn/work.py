@@ -38,7 +38,12 @@ class Inspect(Branches):
         published = remote.published or (remote.landed and not landed)
         work = [*local, *remote.work]
         return replace(
-            remote, work=work, landed=landed, published=published, branch=workspace.branch
+            remote,
+            work=work,
+            landed=landed,
+            published=published,
+            branch=workspace.branch,
+            needs_message=False,
         )
 
     def undelivered(self, workspace: Workspace, delivered: Sequence[Work]) -> Collection[Work]:
