@@ -159,3 +159,25 @@ def test_a_colleagues_deletion_counts_as_behind_once_the_user_has_it(checkout, w
     assert workspaces.status(workspace).behind == 1
     assert workspaces.sync(workspace).files == ["src/app.txt"]
     assert workspaces.status(workspace).behind == 0
+
+
+@pytest.mark.parametrize("between", [[], [{"other": "x\n"}]])
+def test_a_deletion_of_the_newest_files_is_followed(checkout, workspaces, between):
+    checkout.advance({"newest": "x\n"})
+    workspace = workspaces.create("one")
+    for files in (*between, {"newest": None}, *(dict.fromkeys(it) for it in between)):
+        checkout.advance(files)
+    p4(checkout.path, "sync", file(checkout.path))
+    assert workspaces.status(workspace).behind == 1
+    assert workspaces.sync(workspace).files == ["newest"]
+    assert (is_level(workspace), workspaces.status(workspace).behind) == (True, 0)
+
+
+@pytest.mark.parametrize("rest", [{"README": "edited\n"}, {"README": None}, {"added": "x\n"}])
+def test_a_deletion_does_not_come_without_the_rest_of_its_change(checkout, workspaces, rest):
+    checkout.advance({"newest": "x\n"})
+    workspace = workspaces.create("one")
+    checkout.advance({"newest": None} | rest)
+    assert workspaces.status(workspace).behind == 0
+    assert not workspaces.sync(workspace).files
+    assert (workspace.path / "newest").exists()

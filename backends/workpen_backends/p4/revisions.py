@@ -20,7 +20,7 @@ def count_behind(main: Client, workspace: Workspace, have: Revisions) -> int:
     )
     rows = (row for query in queries for row in main.run("changes", "-s", "submitted", *query))
     changes, theirs = {row["change"] for row in rows}, main.have()
-    newest = _newest(theirs)  # the user's client lacks a newer file without any deletion
+    newest = _main_level(main, theirs, have)  # it lacks a newer file without any deletion
     lacking = [it.depot_file for at, it in have.items() if at not in theirs and it.change <= newest]
     for row in main.run_on(lacking, "fstat"):
         if row.get("headAction") in DELETIONS and int(row["headChange"]) >= first:
@@ -37,7 +37,7 @@ def following(main: Client, workspace: Workspace, have: Revisions) -> tuple[Revi
     """Each file at the newer of the two clients' revisions, and the newest change in either."""
     theirs = main.have()
     own_level = level(workspace, have)
-    main_level = max(_newest(theirs), main.latest_submit(since=_newest(theirs)))
+    main_level = _main_level(main, theirs, have)
     wanted, is_chosen = dict(have), selector(workspace, have)
     for path, revision in theirs.items():
         if is_chosen(path) and (path not in have or revision.change > have[path].change):
@@ -68,6 +68,24 @@ def selector(workspace: Workspace, have: Revisions) -> Callable[[str], bool]:
         return not workspace.sparse or folders[0] in above or not whole.isdisjoint(folders)
 
     return is_chosen
+
+
+def _main_level(main: Client, theirs: Revisions, have: Revisions) -> int:
+    """The newest change that the user's client has.
+
+    Files that were added and deleted again leave no trace on its have list. If that is what became
+    of all that is newer in the workspace, the client has the files of the last such deletion.
+    """
+    known = max(_newest(theirs), main.latest_submit(since=_newest(theirs)))
+    reached, files = known, have
+    while newer := {path: it.depot_file for path, it in files.items() if it.change > known}:
+        rows = main.run_on(newer.values(), "fstat") if theirs.keys().isdisjoint(newer) else []
+        deletions = [int(row["headChange"]) for row in rows if row.get("headAction") in DELETIONS]
+        if len(deletions) < len(newer):
+            return known
+        reached = max(deletions)
+        files = main.files_at(str(reached))
+    return reached if theirs.keys() <= files.keys() else known
 
 
 def _newest(have: Revisions) -> int:
