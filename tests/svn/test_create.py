@@ -79,15 +79,19 @@ def test_head_reproduces_mixed_revisions_and_switched_folders(repo):
     assert (fresh.path / "README").read_text() == "not updated to\n"
 
 
-def test_head_has_the_users_revisions_of_externals(rich, tmp_path, caplog):
+def test_head_has_the_users_revisions_of_externals(rich, tmp_path):
     svn(tmp_path, "checkout", f"{rich.url}/library", "library")
     commit(tmp_path / "library", {"guide.txt": "newer\n"})
     rich.svn("update", "--set-depth=empty", "src")  # so that it cannot be cloned
     workspace = rich.open().create("downloaded", base="head")
     assert not is_clone(workspace)
     assert rich.files(workspace.path / "third") == rich.files(rich.path / "third")
-    assert "the external borrowed.txt is as of r5" in caplog.text
     assert not rich.open().status(workspace).holds_work
+    ours, users = workspace.path / "borrowed.txt", rich.path / "borrowed.txt"
+    assert ours.read_text() == users.read_text() != "newer\n"
+    assert svn(ours.parent, "status", "-v", ours.name) == svn(rich.path, "status", "-v", ours.name)
+    svn(workspace.path, "update")
+    assert ours.read_text() == "newer\n"
 
 
 def test_sparse_keeps_the_files_on_the_way(repo):

@@ -217,6 +217,17 @@ def test_a_copy_keeps_its_history(repo, workspaces):
     assert repo.files(repo.path) == repo.files(workspace.path)
 
 
+def test_a_move_that_loses_its_history_is_named(repo, workspaces, caplog):
+    workspace = workspaces.create("job")
+    svn(workspace.path, "move", "src", "lib")
+    svn(workspace.path, "move", "lib/app.txt", "lib/main.txt")
+    svn(workspace.path, "move", "README", "docs/README")
+    workspaces.merge(workspace)
+    assert repo.files(repo.path) == repo.files(workspace.path)
+    assert "A       lib/main.txt" in repo.svn("status").splitlines()
+    assert caplog.text.endswith("without history: lib/main.txt\n")
+
+
 def test_a_lock_passes_to_the_main_checkout(rich):
     workspaces = rich.open()
     workspace = workspaces.create("job")

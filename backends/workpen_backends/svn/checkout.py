@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workpen import Cone, delete_tree, log
-from workpen_backends.svn import database, paths, position
+from workpen_backends.svn import database, position
 from workpen_backends.svn.position import Position
 from workpen_backends.svn.runner import Svn, target
 
@@ -48,10 +48,4 @@ def _level_externals(svn: Svn, source: Path) -> None:
             continue
         if top:
             position.move(inner, now, wanted)
-        files = position.file_externals(inner.folder)
-        for path, revision in position.file_externals(source / top).items():
-            if files.get(path, revision) != revision:  # an update would make it a switched file
-                log.warning(
-                    "the external %s is as of r%d, where %s has r%d",
-                    *(paths.join(top, path), files[path], source, revision),
-                )
+        position.level_file_externals(inner, source / top)

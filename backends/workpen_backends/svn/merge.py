@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from workpen import Scope, delete_tree, refusals
+from workpen import Scope, delete_tree, log, refusals, summary
 from workpen_backends.svn import locks, origins, paths
 from workpen_backends.svn.apply import Wanted, apply, deleted_for_now
 from workpen_backends.svn.draft import Draft, duplicate, signature
@@ -79,6 +79,8 @@ class MergeTrial(DraftTrial):
     def prepare(self, checkout: Callable[[], Path]) -> None:
         super().prepare(checkout)
         self._sent.add(self._own.changes)
+        if plain := origins.left_out(self._own.scan, self._outcome, self._origins):
+            log.warning("moved or copied, but will be added without history: %s", summary(plain))
 
     @cached_property
     def _origins(self) -> dict[str, origins.Origin]:

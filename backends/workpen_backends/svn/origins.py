@@ -42,6 +42,12 @@ def repeatable(theirs: Scan, target: Scan, outcome: Mapping[str, Change]) -> dic
     return found
 
 
+def left_out(theirs: Scan, outcome: Mapping[str, Change], kept: Mapping[str, Origin]) -> list[str]:
+    """The destinations that are new in the target, and come without their history."""
+    new = {path for path, change in outcome.items() if change.new and not change.old}
+    return sorted((_made(theirs).keys() & new) - kept.keys())
+
+
 def _made(scan: Scan) -> dict[str, Origin]:
     tree = scan.tree
     added = [it for it in scan.entries if it.item == "added" and it.path in tree.versioned]

@@ -34,6 +34,11 @@ _EXTERNALS = """
     WHERE op_depth = 0 AND (file_external IS NOT NULL OR instr(properties, 'svn:externals'))
     ORDER BY 1
 """
+_FILE_EXTERNALS = """
+    SELECT local_relpath, root, repos_path, revision FROM nodes JOIN repository ON repos_id = id
+    WHERE file_external IS NOT NULL AND presence = 'normal'
+"""
+_MARK_EXTERNAL = "UPDATE nodes SET file_external = 1 WHERE local_relpath = ? AND op_depth = 0"
 
 
 class Pin(NamedTuple):
@@ -100,11 +105,22 @@ class Position(NamedTuple):
         return f"{self.url}@{self.revision}"
 
 
-def file_externals(root: Path) -> dict[str, int]:
-    """Each with the revision that last changed it."""
-    query = "SELECT local_relpath, changed_revision FROM nodes WHERE file_external IS NOT NULL"
+def level_file_externals(svn: Svn, source: Path) -> None:
+    """Put the externals that are single files at the revisions that they have in `source`."""
+    now = _file_externals(svn.folder)
+    for (path, place), revision in _file_externals(source).items():
+        if now.get((path, place), revision) != revision:
+            switch(svn, path, f"{paths.url(*place)}@{revision}")
+            # svn now takes it for a switched file, and would fail at the next update.
+            with database.connect(svn.folder, "rw") as writer:
+                writer.execute(_MARK_EXTERNAL, [path])
+
+
+def _file_externals(root: Path) -> dict[tuple[str, tuple[str, str]], int]:
+    """The revision of each, by its path here and its place on the server."""
     with database.connect(root) as reader:
-        return dict(reader.execute(query))
+        rows = reader.execute(_FILE_EXTERNALS)
+        return {(path, (server, place)): revision for path, server, place, revision in rows}
 
 
 def move(svn: Svn, now: Position, wanted: Position) -> None:
