@@ -19,6 +19,8 @@ from workpen_backends.git_common.operations import under_way
 class Inspect(GitRepository):
     def inspect(self, workspace: Workspace) -> Status:
         entry, present = self.entry(workspace), workspace.path.is_dir()
+        if present and not os.access(workspace.path, os.R_OK | os.X_OK):
+            return Status.unknown(f"there is no permission to read {workspace.path}")
         if present and (layout.read_link(workspace.path) != entry or not entry.is_dir()):
             return Status.unknown("the folder has lost its link to the repository (its .git file)")
         if not present and (moved := self.listed_at(workspace)):

@@ -56,4 +56,4 @@ class Inspect(JjRepository):
         standing = {it.change for it in copies}
         tips = (f"present({it['tip']})" for it in merges if it["change"] in standing)
         found = self.reader.log(f"{union([held, sources(workspace), *tips])}..{top.parents[0]}")
-        return [it for it in found if it.has_content]
+        return [it for it in found if it.has_content or it.description]  # a sync's merge too

@@ -37,6 +37,7 @@ def carry_out(
         raise WouldLoseWork(
             f"{workspace.name} has the workspace {inner[0]} in it; remove that first"
         )
+    steps.make_readable(backend, record)
     script = project.trusted("teardown") or record.teardown
     provision.tear_down(record, backend, script, force=force)
     record.forced, record.reasons = force, status.reasons

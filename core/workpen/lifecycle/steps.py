@@ -1,6 +1,7 @@
 """The actions that take a workspace to the trash and back. Each can be repeated after a crash."""
 
 import os
+import stat
 
 from workpen.backend import branches
 from workpen.backend.base import IsolationBackend
@@ -21,6 +22,16 @@ from workpen.system.files import (
     is_folder,
     rename_folder,
 )
+
+
+def make_readable(backend: IsolationBackend, record: Record) -> None:
+    """No VCS can save or restore a checkout whose folder its owner may not read."""
+    path = record.workspace.path
+    if is_folder(path) and not os.access(path, os.R_OK | os.X_OK) and is_ours(record, backend):
+        mode = stat.S_IMODE(path.stat().st_mode)
+        path.chmod(mode | stat.S_IRWXU)
+        if not is_ours(record, backend):  # only now can its mark be read
+            path.chmod(mode)
 
 
 def save(project: Project, backend: IsolationBackend, record: Record) -> None:
@@ -102,6 +113,7 @@ def put_back(project: Project, backend: IsolationBackend, record: Record) -> Non
             if os.path.lexists(workspace.path):
                 raise WorkpenError(f"{workspace.path} is in the way of a restore; move it away")
             rename_folder(record.tree, workspace.path)
+        make_readable(backend, record)
         backend.restore(workspace)
         repair.mend(backend, record)
         backend.relink(workspace)  # the repository may have moved meanwhile
