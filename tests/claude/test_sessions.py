@@ -43,7 +43,7 @@ def test_a_subagent_with_work_is_released_and_pointed_out(client, repo, workspac
     path = client.create(repo.path, SUBAGENTS)
     write(path, {"notes.txt": "work"})
     done = client.send("SubagentStop", path, agent_id=AGENT)
-    assert f"workpen merge {SUBAGENTS}" in json.loads(done.stdout)["systemMessage"]
+    assert f"workpen merge -m MESSAGE {SUBAGENTS}" in json.loads(done.stdout)["systemMessage"]
     assert not workspaces.status(SUBAGENTS).in_use
 
 
