@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import click
 
-from workpen.cli.output import COLOURS, Row, age, plain
+from workpen.cli.output import COLOURS, Row, age, one_line
 from workpen.model import FILE_KINDS, Status, Workspace, counted, summary
 
 _GAP = "  "
@@ -53,16 +53,16 @@ def _cells(workspace: Workspace, status: Status) -> dict[str, _Cell]:
     added, removed = status.lines or (0, 0)
     counts = [click.style(f"+{added}", fg="green")] * bool(added)
     counts += [click.style(f"-{removed}", fg="red")] * bool(removed)
-    lines, behind, who = " ".join(counts), str(status.behind or ""), _safe(_who(status))
-    active, branch = age(time.time() - status.active), _safe(status.branch or "")
+    lines, behind, who = " ".join(counts), str(status.behind or ""), one_line(_who(status))
+    active, branch = age(time.time() - status.active), one_line(status.branch or "")
     is_usual = status.branch == workspace.branch and not workspace.branch_state.is_chosen
-    request, task = _safe(status.request or ""), _safe(_task(workspace))
-    holds = [_safe(it) for it in _holds(status)]
+    request, task = one_line(status.request or ""), one_line(_task(workspace))
+    holds = [one_line(it) for it in _holds(status)]
     # LINES tells of the files and commits, and an obstacle has a note of its own.
     told = ("operation", "unknown", *(it for it in holds if lines and it[0].isdigit()))
     untold = [it for it in holds if it not in told]
     return {
-        "NAME": _Cell(_safe(workspace.name)),
+        "NAME": _Cell(one_line(workspace.name)),
         "STATE": _Cell(click.style(status.state, fg=COLOURS.get(status.state))),
         "LINES": _Cell(lines, click.unstyle(lines)),
         "HOLDS": _Cell(", ".join(holds), ", ".join(untold)),
@@ -101,11 +101,7 @@ def _wrapped(notes: list[str], room: int) -> list[str]:
 
     wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
     wrapper.initial_indent = wrapper.subsequent_indent = _GAP
-    return wrapper.wrap(_safe("; ".join(notes)))
-
-
-def _safe(text: str) -> str:
-    return plain(text).replace("\n", " ").replace("\t", " ")
+    return wrapper.wrap(one_line("; ".join(notes)))
 
 
 def _width(text: str) -> int:

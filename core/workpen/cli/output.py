@@ -35,6 +35,11 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and not is_refused
 
 
+def one_line(text: str) -> str:
+    """As `plain`, for a cell of a table."""
+    return re.sub(r"[\t\n]", " ", plain(text))
+
+
 def say(message: str) -> None:
     print(f"workpen: {plain(message)}", file=sys.stderr, flush=True)
 
@@ -59,7 +64,7 @@ def show_table(headings: Row, rows: Sequence[Row]) -> None:
     end_progress()
     if not sys.stdout.isatty():
         for row in rows:
-            click.echo("\t".join(re.sub(r"[\t\n]", " ", plain(cell)) for cell in row))
+            click.echo("\t".join(map(one_line, row)))
     elif rows:
         from rich.console import Console
 

@@ -15,6 +15,7 @@ from workpen.store.folder_mark import is_ours, without_folder
 from workpen.store.project import Project
 from workpen.store.records import RECORD_FILE, Record, State
 from workpen.system.files import (
+    can_enter,
     children,
     copy_over,
     delete_tree,
@@ -27,7 +28,7 @@ from workpen.system.files import (
 def make_readable(backend: IsolationBackend, record: Record) -> None:
     """No VCS can save or restore a checkout whose folder its owner may not read."""
     path = record.workspace.path
-    if is_folder(path) and not os.access(path, os.R_OK | os.X_OK) and is_ours(record, backend):
+    if is_folder(path) and not can_enter(path) and is_ours(record, backend):
         mode = stat.S_IMODE(path.stat().st_mode)
         path.chmod(mode | stat.S_IRWXU)
         if not is_ours(record, backend):  # only now can its mark be read

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from workpen.backend.sparse import Cone, ancestors
@@ -11,6 +10,7 @@ from workpen.model import Workspace
 from workpen.store.project import Project
 from workpen.store.records import Record
 from workpen.system import files
+from workpen.system.dependencies import NOTHING, Contents, Dependency
 
 _AHEAD = "copies"
 """A folder beside the record. It has each copy under a number, and `_LIST`."""
@@ -21,8 +21,6 @@ def prepare(project: Project, spare: Record) -> None:
     """Not where the store is on another filesystem, from which they could not be renamed."""
     if spare.outside_tree or not (folders := list(_wanted(project, spare.workspace, spare.tree))):
         return
-    from workpen.system.dependencies import Dependency
-
     (ahead := spare.home / _AHEAD).mkdir()
     made = {}
     for number, folder in enumerate(folders):
@@ -41,8 +39,6 @@ def make(project: Project, workspace: Workspace, checked_out: float) -> list[str
     ahead, copied = workspace.home / _AHEAD, []
     made = files.read_json(ahead / _LIST, {})
     for folder in _wanted(project, workspace, workspace.path):
-        from workpen.system.dependencies import NOTHING, Contents, Dependency
-
         number, contents = made.get(folder, (None, NOTHING))
         (workspace.path / folder).parent.mkdir(parents=True, exist_ok=True)
         if number:
@@ -63,12 +59,11 @@ def paths_in_main(project: Project, workspace: Workspace) -> Iterator[str]:
     """All in the folders that are to be copied. If they are not ignored, it looks like work."""
     for folder in (it for it in _named(project) if not _obstacle(project, it, workspace.path)):
         yield folder
-        readable = partial(_is_readable, project.source / folder)
-        yield from (f"{folder}/{it}" for it, _ in files.walk(project.source / folder, readable))
+        yield from (f"{folder}/{it}" for it in _paths_below(project.source / folder))
 
 
-def _is_readable(top: Path, folder: str) -> bool:
-    return os.access(top / folder, os.R_OK | os.X_OK)
+def _paths_below(top: Path) -> Iterator[str]:
+    return (path for path, _ in files.walk(top, lambda folder: files.can_enter(top / folder)))
 
 
 def _wanted(project: Project, workspace: Workspace, tree: Path) -> Iterator[str]:
@@ -96,13 +91,13 @@ def _matches(source: Path, pattern: str) -> list[str]:
 
 
 def _obstacle(project: Project, folder: str, tree: Path) -> str | None:
-    origin = (project.source / folder).resolve()
+    origin, root = (project.source / folder).resolve(), project.root
     if not origin.is_dir():
         return "it is not a folder"
     # A link that came with a clone must not bring the user's private files into a workspace.
     if not origin.is_relative_to(project.source) and not files.is_cache(origin):
         return "it leads outside the repository"
-    if project.root.is_relative_to(origin) or origin.is_relative_to(project.root):
+    if root.is_relative_to(origin) or origin.is_relative_to(root):
         return "workspaces lie there"
     if files.is_repository(origin) or project.store.folder.is_relative_to(origin):
         return "it is a repository"

@@ -12,7 +12,7 @@ from workpen.model import Workspace
 from workpen.store import backlinks
 from workpen.store.records import Record
 from workpen.system import platform
-from workpen.system.files import is_folder, mount_around, nearest_existing
+from workpen.system.files import can_enter, is_folder, mount_around, nearest_existing
 
 FOREIGN = "foreign"
 """Somebody else put something at the path while the workspace was being made."""
@@ -36,7 +36,7 @@ def is_ours(record: Record, backend: IsolationBackend) -> bool:
             return True
     if platform.has_attribute(workspace.path, workspace.id):
         return True
-    if not os.access(workspace.path, os.R_OK | os.X_OK):
+    if not can_enter(workspace.path):
         # No mark can be read. If it counted as gone, a removal would overlook the work in it.
         return workspace.path.stat().st_uid == Path(record.store).stat().st_uid
     return backend.recognises(workspace)

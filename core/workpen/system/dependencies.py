@@ -17,7 +17,7 @@ from workpen.errors import log
 from workpen.model import Progress, summary
 from workpen.system.bulk_copy import BACKDATED, copy_files
 from workpen.system.cancel import checkpoint
-from workpen.system.files import copy_file, is_folder, through_link, walk
+from workpen.system.files import can_enter, copy_file, is_folder, through_link, walk
 from workpen.system.platform import change_time, sum_of_change_times
 from workpen.system.repointing import Moves
 
@@ -162,13 +162,13 @@ class Dependency:
     def _listing(self) -> dict[str, os.stat_result]:
         """Folders come before what they hold. What goes meanwhile is left out."""
 
-        def can_enter(name: str) -> bool:
-            if not (is_open := os.access(f"{self._origin}/{name}", os.R_OK | os.X_OK)):
+        def enter(name: str) -> bool:
+            if not (is_open := can_enter(f"{self._origin}/{name}")):
                 self._unreadable.append(name)
             return is_open
 
         found = {}
-        for name, entry in walk(self._origin, can_enter, missing_ok=True) if can_enter(".") else ():
+        for name, entry in walk(self._origin, enter, missing_ok=True) if enter(".") else ():
             try:
                 found[name] = entry.stat(follow_symlinks=False)
             except FileNotFoundError:
@@ -183,7 +183,7 @@ def _stamp(info: os.stat_result) -> str:
 def _make_folder(path: str, original: os.stat_result) -> None:
     with suppress(FileExistsError, NotADirectoryError):
         os.mkdir(path, 0o700)
-    if os.path.isdir(path) and not os.path.islink(path):
+    if is_folder(Path(path)):
         os.chmod(path, stat.S_IMODE(original.st_mode) | 0o700)
 
 

@@ -83,6 +83,11 @@ def is_folder(path: Path) -> bool:
     return not _is_link(path) and path.is_dir()
 
 
+def can_enter(folder: str | Path) -> bool:
+    """Whether we may list a folder, and reach what is in it."""
+    return os.access(folder, os.R_OK | os.X_OK)
+
+
 def is_repository(folder: Path) -> bool:
     """Whether a checkout of any VCS, or a bare git repository, begins at `folder`."""
     names = set(os.listdir(folder)) if is_folder(folder) else set()
@@ -146,7 +151,7 @@ def walk(
 def disk_usage(root: Path) -> int:
     if not is_folder(root):
         return 0
-    readable = walk(root, lambda folder: os.access(root / folder, os.R_OK | os.X_OK))
+    readable = walk(root, lambda folder: can_enter(root / folder))
     return sum(platform.allocated_bytes(it.stat(follow_symlinks=False)) for _, it in readable)
 
 
